@@ -1,0 +1,70 @@
+# make          build build/pyframetop
+# make demo     install what the build needs, profile an example, leave build/demo.svg
+# make test     install what the tests need and run them, plain and under ASan and UBSan
+# make check    run the tests once, installing nothing; ARGS goes to Criterion
+# make lint     formatters, linters, type checkers and the include rule
+# make bench    the comparison with other profilers
+
+BUILD ?= build
+CFLAGS ?= -O2 -g
+WARNINGS = -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla
+SANITIZERS = -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+JOBS := $(shell nproc)
+
+LIBRARIES = glib-2.0 libdw libelf jansson
+# -isystem keeps our warnings out of the libraries' headers.
+LIBRARY_CFLAGS = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES) 2>/dev/null))
+COMPILE_FLAGS := -std=gnu11 -D_GNU_SOURCE -Isrc -I$(BUILD) $(LIBRARY_CFLAGS) $(WARNINGS)
+LDLIBS := -Wl,--as-needed $(shell pkg-config --libs $(LIBRARIES) 2>/dev/null) -lm
+
+objects = $(patsubst %.c,$(BUILD)/%.o,$(wildcard $(1)))
+CORE := $(call objects,src/*.c src/*/*.c)
+COMMANDS := $(call objects,cmd/*.c)
+TESTS := $(call objects,tests/unit/*.c tests/e2e/*.c tests/support/*.c)
+
+$(BUILD)/pyframetop: $(COMMANDS) $(CORE)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
+
+$(BUILD)/%.o: %.c | packages
+	@mkdir -p $(@D)
+	$(CC) $(COMPILE_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+$(TESTS): COMPILE_FLAGS += -Itests
+$(BUILD)/run-tests: $(TESTS) $(CORE)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS) -lcriterion
+
+packages:
+	@tools/packages require build
+
+test:
+	@tools/packages install build test
+	@tools/find-pythons build/pythons
+	$(MAKE) -j$(JOBS) check
+	$(MAKE) -j$(JOBS) check BUILD=build/sanitized CFLAGS="-O1 -g $(SANITIZERS)"
+
+# One test at a time: the targets are busy programs, and tests count on their getting a CPU.
+check: $(BUILD)/pyframetop $(BUILD)/run-tests
+	PYFRAMETOP_BUILD=$(BUILD) $(BUILD)/run-tests --jobs 1 $(ARGS)
+
+tracked = $(shell git ls-files --cached --others --exclude-standard $(1))
+TIDY = $(addprefix tidy/,$(call tracked,'*.c'))
+
+lint:
+	@tools/packages install build test lint
+	clang-format --dry-run --Werror $(call tracked,'*.c' '*.h')
+	tools/check-includes
+	$(MAKE) -j$(JOBS) BUILD=build/strict CFLAGS="-O2 -Werror" build/strict/pyframetop build/strict/run-tests
+	$(MAKE) -j$(JOBS) BUILD=build/strict $(TIDY)
+	shellcheck .ci/run $(shell grep -l '^#!.*sh$$' tools/*)
+	flake8 $(call tracked,'*.py')
+	mypy --strict --scripts-are-modules --cache-dir build/mypy $(call tracked,'*.py' ':!tests')
+	mandoc -Tlint man/pyframetop.1
+
+tidy/%:
+	clang-tidy --quiet $* -- $(COMPILE_FLAGS) -Itests
+
+clean:
+	rm -rf build
+
+.PHONY: packages demo test check lint bench clean
+-include $(CORE:.o=.d) $(COMMANDS:.o=.d) $(TESTS:.o=.d)

@@ -1,0 +1,153 @@
+#include "options.h"
+
+#include <string.h>
+
+#include "base/clock.h"
+#include "commands.h"
+
+enum {
+    DEFAULT_RATE = 100,
+    MAX_RATE = 1000000,
+    MAX_SECONDS = 1000000000,
+};
+
+GOptionContext *options_new(const char *command, const char *arguments, const char *summary)
+{
+    g_autofree char *name = g_strconcat("pyframetop ", command, NULL);
+    GOptionContext *context = g_option_context_new(arguments);
+
+    g_set_prgname(name);
+    g_option_context_set_summary(context, summary);
+    return context;
+}
+
+void options_add_selection(GOptionContext *context, struct selection *selection)
+{
+    const GOptionEntry entries[] = {
+        {"idle", 'i', 0, G_OPTION_ARG_NONE, &selection->idle, "Count sleeping threads too (wall time)", NULL},
+        {"gil", 'g', 0, G_OPTION_ARG_NONE, &selection->gil, "Count only the thread that holds the GIL", NULL},
+        {"threads", 't', 0, G_OPTION_ARG_NONE, &selection->by_thread,
+         "Root each stack at its process and thread", NULL},
+        {"function", 'F', 0, G_OPTION_ARG_NONE, &selection->by_function, "Group by function, not by line",
+         NULL},
+        G_OPTION_ENTRY_NULL,
+    };
+
+    g_option_context_add_main_entries(context, entries, NULL);
+}
+
+/* Parses the first `count` words. */
+static bool parse_words(GOptionContext *context, char **argv, int count, GError **error)
+{
+    g_autofree char **words = g_memdup2(argv, (count + 1) * sizeof *argv);
+    g_autoptr(GError) cause = NULL;
+
+    words[count] = NULL;
+    if (!g_option_context_parse(context, &count, &words, &cause))
+        return fail(error, "%s. See '%s --help'", cause->message, g_get_prgname());
+    if (count > 1)
+        return fail(error, "unexpected argument '%s'. See '%s --help'", words[1], g_get_prgname());
+    return true;
+}
+
+bool options_parse(GOptionContext *context, char **argv, GError **error)
+{
+    return parse_words(context, argv, g_strv_length(argv), error);
+}
+
+bool options_parse_time(const char *option, const char *text, int64_t *time, GError **error)
+{
+    static const struct {
+        const char *suffix;
+        double seconds;
+    } units[] = {{"", 1}, {"ms", 1e-3}, {"s", 1}, {"m", 60}, {"h", 3600}};
+    char *suffix;
+    double number = g_ascii_strtod(text, &suffix);
+
+    for (size_t i = 0; i < G_N_ELEMENTS(units); i++) {
+        double seconds = number * units[i].seconds;
+
+        if (suffix != text && !g_ascii_strcasecmp(suffix, units[i].suffix) && seconds >= 0 &&
+            seconds <= MAX_SECONDS) {
+            *time = (int64_t)(seconds * NS_PER_S);
+            return true;
+        }
+    }
+    return fail(error, "%s takes a time such as 30, 1.5s, 500ms, 5m or 2h, not '%s'", option, text);
+}
+
+/* Leaves `number` alone if the option was not given. */
+static bool parse_count(const char *option, const char *text, int max, int *number, GError **error)
+{
+    guint64 value;
+
+    if (!text)
+        return true;
+    if (!g_ascii_string_to_unsigned(text, 10, 1, max, &value, NULL))
+        return fail(error, "%s takes a whole number from 1 to %d, not '%s'", option, max, text);
+    *number = (int)value;
+    return true;
+}
+
+static bool parse_with_process(GOptionContext *context, char **argv, int count, struct target_options *target,
+                               GError **error)
+{
+    g_autofree char *pid = NULL;
+    struct sampler_options *sampling = &target->sampling;
+    const GOptionEntry entries[] = {
+        {"pid", 'p', 0, G_OPTION_ARG_FILENAME, &pid, "The process to attach to", "PID"},
+        {"nonblocking", 0, 0, G_OPTION_ARG_NONE, &sampling->nonblocking,
+         "Never stop the target; drop the reads that cannot be verified", NULL},
+        {"full-filenames", 0, 0, G_OPTION_ARG_NONE, &sampling->full_filenames,
+         "Do not shorten paths to their import path", NULL},
+        G_OPTION_ENTRY_NULL,
+    };
+
+    sampling->rate = DEFAULT_RATE;
+    g_option_context_add_main_entries(context, entries, NULL);
+    return parse_words(context, argv, count, error) &&
+           parse_count("--pid", pid, G_MAXINT, &target->pid, error);
+}
+
+bool options_parse_process(GOptionContext *context, char **argv, struct target_options *target,
+                           GError **error)
+{
+    if (!parse_with_process(context, argv, g_strv_length(argv), target, error))
+        return false;
+    return target->pid || fail(error, "no target. Name a process with -p PID");
+}
+
+bool options_parse_target(GOptionContext *context, char **argv, struct target_options *target, int *status,
+                          GError **error)
+{
+    g_autofree char *rate = NULL, *duration = NULL;
+    const GOptionEntry entries[] = {
+        {"rate", 'r', 0, G_OPTION_ARG_FILENAME, &rate, "Samples per second (100)", "HZ"},
+        {"duration", 'd', 0, G_OPTION_ARG_FILENAME, &duration,
+         "Stop after this wall time: 30, 1.5s, 500ms, 5m", "TIME"},
+        G_OPTION_ENTRY_NULL,
+    };
+    int count = 0;
+
+    while (argv[count] && strcmp(argv[count], "--") != 0)
+        count++;
+    if (argv[count] && argv[count + 1]) {
+        target->command = argv + count + 1;
+        *status = EXIT_TROUBLE_WITH_COMMAND;
+    }
+    g_option_context_add_main_entries(context, entries, NULL);
+    if (!parse_with_process(context, argv, count, target, error) ||
+        !parse_count("--rate", rate, MAX_RATE, &target->sampling.rate, error) ||
+        (duration && !options_parse_time("--duration", duration, &target->duration, error)))
+        return false;
+    if (duration && !target->duration)
+        return fail(error, "--duration must be more than 0. Leave it out to sample until the target ends");
+    if (target->pid && target->command)
+        return fail(error, "two targets. Give either -p PID or -- COMMAND");
+    return target->pid || target->command || fail(error, "no target. Give -p PID or -- COMMAND");
+}
+
+void target_options_clear(struct target_options *target)
+{
+    g_clear_pointer(&target->sampling.perf_map, g_free);
+}

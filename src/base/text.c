@@ -1,0 +1,49 @@
+#include "base/text.h"
+
+#include <stdbool.h>
+
+static bool is_active(gunichar character)
+{
+    bool is_control = character < 0x20 || (character >= 0x7f && character < 0xa0);
+    bool separates_or_overrides = character >= 0x2028 && character <= 0x202e;
+    bool isolates = character >= 0x2066 && character <= 0x2069;
+
+    return is_control || separates_or_overrides || isolates;
+}
+
+void text_append_escape(GString *out, gunichar character)
+{
+    if (character == '\n')
+        g_string_append(out, "\\n");
+    else if (character <= 0xff)
+        g_string_append_printf(out, "\\x%02x", character);
+    else if (character <= 0xffff)
+        g_string_append_printf(out, "\\u%04x", character);
+    else
+        g_string_append_printf(out, "\\U%08x", character);
+}
+
+void text_append_printable(GString *out, const char *utf8)
+{
+    const char *plain = utf8;
+
+    for (const char *at = utf8; *at; at = g_utf8_next_char(at)) {
+        gunichar character = (guchar)*at < 0x80 ? (guchar)*at : g_utf8_get_char(at);
+
+        if (is_active(character)) {
+            g_string_append_len(out, plain, at - plain);
+            text_append_escape(out, character);
+            plain = g_utf8_next_char(at);
+        }
+    }
+    g_string_append(out, plain);
+}
+
+char *text_printable(const char *bytes)
+{
+    g_autofree char *valid = g_utf8_make_valid(bytes, -1);
+    GString *out = g_string_new(NULL);
+
+    text_append_printable(out, valid);
+    return g_string_free(out, FALSE);
+}

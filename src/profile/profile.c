@@ -1,0 +1,216 @@
+#include "profile/profile.h"
+
+#include <string.h>
+
+/* Items by id, and their ids by value. */
+struct interned {
+    GPtrArray *items;
+    GHashTable *ids;
+};
+
+struct profile {
+    GStringChunk *strings;
+    struct interned frames, stacks, threads;
+    GArray *samples;
+    size_t interned_bytes;
+    struct run_facts facts;
+};
+
+enum {
+    INTERNING_OVERHEAD = 56 /* per item: the allocator's, the array's and the table's */
+};
+
+static uint64_t mix(uint64_t hash, uint64_t value)
+{
+    return (hash ^ value) * UINT64_C(0x9e3779b97f4a7c15) + (hash >> 29);
+}
+
+static guint frame_hash(const void *key)
+{
+    const struct frame *frame = key;
+
+    return mix(mix(mix(0, (uintptr_t)frame->name), (uintptr_t)frame->path), frame->line) >> 32;
+}
+
+static gboolean frame_equal(const void *left, const void *right)
+{
+    const struct frame *a = left, *b = right;
+
+    return a->name == b->name && a->file == b->file && a->path == b->path && a->module == b->module &&
+           a->line == b->line && a->first_line == b->first_line && a->kind == b->kind &&
+           a->jitted == b->jitted && a->inlined == b->inlined;
+}
+
+static guint stack_hash(const void *key)
+{
+    const struct stack *stack = key;
+    uint64_t hash = stack->depth;
+
+    for (uint32_t i = 0; i < stack->depth; i++)
+        hash = mix(hash, stack->frames[i]);
+    return hash >> 32;
+}
+
+static gboolean stack_equal(const void *left, const void *right)
+{
+    const struct stack *a = left, *b = right;
+
+    return a->depth == b->depth && (!a->depth || !memcmp(a->frames, b->frames, a->depth * sizeof(frame_id)));
+}
+
+static guint thread_hash(const void *key)
+{
+    return ((const struct profile_thread *)key)->tid;
+}
+
+static gboolean thread_equal(const void *left, const void *right)
+{
+    const struct profile_thread *a = left, *b = right;
+
+    return a->pid == b->pid && a->tid == b->tid && a->name == b->name;
+}
+
+static struct interned interned_new(GHashFunc hash, GEqualFunc equal)
+{
+    return (struct interned){g_ptr_array_new_with_free_func(g_free), g_hash_table_new(hash, equal)};
+}
+
+static void interned_free(struct interned *interned)
+{
+    g_hash_table_unref(interned->ids);
+    g_ptr_array_unref(interned->items);
+}
+
+static bool interned_find(const struct interned *interned, const void *item, uint32_t *id)
+{
+    void *value = NULL;
+    bool found = g_hash_table_lookup_extended(interned->ids, item, NULL, &value);
+
+    *id = GPOINTER_TO_UINT(value);
+    return found;
+}
+
+/* Takes `item`, a block of `size` bytes. */
+static uint32_t interned_add(struct profile *profile, struct interned *interned, void *item, size_t size)
+{
+    profile->interned_bytes += size + INTERNING_OVERHEAD;
+    g_hash_table_insert(interned->ids, item, GUINT_TO_POINTER(interned->items->len));
+    g_ptr_array_add(interned->items, item);
+    return interned->items->len - 1;
+}
+
+static const char *intern_string(struct profile *profile, const char *text)
+{
+    if (!text || g_utf8_validate(text, -1, NULL))
+        return g_string_chunk_insert_const(profile->strings, text ? text : "");
+
+    g_autofree char *repaired = g_utf8_make_valid(text, -1);
+    return g_string_chunk_insert_const(profile->strings, repaired);
+}
+
+struct profile *profile_new(void)
+{
+    struct profile *profile = g_new0(struct profile, 1);
+
+    profile->strings = g_string_chunk_new(16384);
+    profile->frames = interned_new(frame_hash, frame_equal);
+    profile->stacks = interned_new(stack_hash, stack_equal);
+    profile->threads = interned_new(thread_hash, thread_equal);
+    profile->samples = g_array_new(FALSE, FALSE, sizeof(struct sample));
+    return profile;
+}
+
+void profile_free(struct profile *profile)
+{
+    g_array_unref(profile->samples);
+    interned_free(&profile->threads);
+    interned_free(&profile->stacks);
+    interned_free(&profile->frames);
+    g_string_chunk_free(profile->strings);
+    g_free(profile);
+}
+
+frame_id profile_intern_frame(struct profile *profile, const struct frame *frame)
+{
+    struct frame own = *frame;
+    frame_id id;
+
+    own.name = intern_string(profile, frame->name);
+    own.file = intern_string(profile, frame->file);
+    own.path = intern_string(profile, frame->path);
+    own.module = intern_string(profile, frame->module);
+    if (interned_find(&profile->frames, &own, &id))
+        return id;
+    return interned_add(profile, &profile->frames, g_memdup2(&own, sizeof own),
+                        sizeof own + strlen(own.name) + strlen(own.path));
+}
+
+stack_id profile_intern_stack(struct profile *profile, struct stack stack)
+{
+    stack_id id;
+
+    if (interned_find(&profile->stacks, &stack, &id))
+        return id;
+
+    size_t bytes = stack.depth * sizeof(frame_id);
+    struct stack *own = g_malloc(sizeof *own + bytes);
+    own->depth = stack.depth;
+    own->frames = bytes ? memcpy(own + 1, stack.frames, bytes) : NULL;
+    return interned_add(profile, &profile->stacks, own, sizeof *own + bytes);
+}
+
+thread_id profile_intern_thread(struct profile *profile, const struct profile_thread *thread)
+{
+    struct profile_thread own = {thread->pid, thread->tid, intern_string(profile, thread->name)};
+    thread_id id;
+
+    if (interned_find(&profile->threads, &own, &id))
+        return id;
+    return interned_add(profile, &profile->threads, g_memdup2(&own, sizeof own), sizeof own);
+}
+
+void profile_add_sample(struct profile *profile, const struct sample *sample)
+{
+    g_array_append_vals(profile->samples, sample, 1);
+}
+
+struct run_facts *profile_facts(struct profile *profile)
+{
+    return &profile->facts;
+}
+
+const struct frame *profile_frame(const struct profile *profile, frame_id id)
+{
+    return profile->frames.items->pdata[id];
+}
+
+struct stack profile_stack(const struct profile *profile, stack_id id)
+{
+    return *(const struct stack *)profile->stacks.items->pdata[id];
+}
+
+const struct profile_thread *profile_thread(const struct profile *profile, thread_id id)
+{
+    return profile->threads.items->pdata[id];
+}
+
+uint32_t profile_frame_count(const struct profile *profile)
+{
+    return profile->frames.items->len;
+}
+
+const struct sample *profile_samples(const struct profile *profile, size_t *count)
+{
+    *count = profile->samples->len;
+    return (const void *)profile->samples->data;
+}
+
+void profile_clear_samples(struct profile *profile)
+{
+    g_array_set_size(profile->samples, 0);
+}
+
+size_t profile_size(const struct profile *profile)
+{
+    return profile->interned_bytes + profile->samples->len * sizeof(struct sample);
+}

@@ -1,0 +1,77 @@
+/* What a run gathered: interned frames, stacks and threads, and the samples that refer to them.
+ * Ids count from 0 in order of first use, and are valid in one profile only. */
+#pragma once
+
+#include <stdint.h>
+
+#include "profile/frame.h"
+
+typedef uint32_t frame_id;
+typedef uint32_t stack_id;
+typedef uint32_t thread_id;
+
+struct stack {
+    const frame_id *frames; /* outermost first */
+    uint32_t depth;
+};
+
+struct profile_thread {
+    int pid, tid;
+    const char *name; /* "" when it has none */
+};
+
+enum thread_state {
+    STATE_RUNNING = 1, /* on a CPU or ready for one; else sleeping */
+    STATE_HOLDS_GIL = 2,
+    STATE_WAITS_FOR_GIL = 4,
+};
+
+/* `count` consecutive samples of one thread that were all alike. */
+struct sample {
+    int64_t time; /* of the first, since the start of the run */
+    uint32_t count;
+    thread_id thread;
+    stack_id stack;
+    uint8_t state; /* thread_state bits */
+};
+
+struct run_facts {
+    int64_t start;    /* wall-clock time, since the epoch */
+    int64_t duration; /* so far */
+    int64_t period;   /* between ticks, as asked for */
+    int64_t paused;   /* how long, in all, we held a thread stopped */
+    uint64_t ticks;   /* rounds of sampling done */
+    uint64_t dropped; /* ticks that came too late, and stacks that could not be read or verified */
+    uint64_t unwind_failures;
+    bool native;            /* native frames were recorded */
+    bool approximate_lines; /* a JIT ran that does not keep the line of its Python frames current */
+    char python[32];        /* "3.13.1" */
+    char jits[256];         /* the JITs seen, joined by ", " */
+    char eval_hook[256];    /* "symbol (module)" of the PEP 523 hook seen */
+};
+
+struct profile;
+
+struct profile *profile_new(void);
+void profile_free(struct profile *profile);
+typedef struct profile Profile;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Profile, profile_free)
+
+/* These copy their arguments. Strings may be NULL or invalid UTF-8, which is repaired. */
+frame_id profile_intern_frame(struct profile *profile, const struct frame *frame);
+stack_id profile_intern_stack(struct profile *profile, struct stack stack);
+thread_id profile_intern_thread(struct profile *profile, const struct profile_thread *thread);
+void profile_add_sample(struct profile *profile, const struct sample *sample);
+
+struct run_facts *profile_facts(struct profile *profile);
+const struct frame *profile_frame(const struct profile *profile, frame_id id);
+struct stack profile_stack(const struct profile *profile, stack_id id);
+const struct profile_thread *profile_thread(const struct profile *profile, thread_id id);
+uint32_t profile_frame_count(const struct profile *profile);
+const struct sample *profile_samples(const struct profile *profile, size_t *count);
+
+/* Forgets the samples, once they are consumed; ids stay valid. */
+void profile_clear_samples(struct profile *profile);
+
+/* Roughly the bytes that it holds. */
+size_t profile_size(const struct profile *profile);

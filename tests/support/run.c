@@ -1,0 +1,192 @@
+#include "support/run.h"
+
+#include <fcntl.h>
+#include <ftw.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum {
+    TEST_TIMEOUT_S = 180
+};
+
+static GPtrArray *kept, *children;
+static char *scratch_directory;
+
+static int remove_entry(const char *path, G_GNUC_UNUSED const struct stat *status, G_GNUC_UNUSED int type,
+                        G_GNUC_UNUSED struct FTW *walk)
+{
+    return remove(path);
+}
+
+static void clean_up(void)
+{
+    for (guint i = 0; i < children->len; i++) {
+        const struct child *child = children->pdata[i];
+
+        if (child->out) {
+            kill(child->pid, SIGKILL);
+            waitpid(child->pid, NULL, 0);
+        }
+    }
+    if (scratch_directory)
+        nftw(scratch_directory, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+}
+
+void *keep(void *memory)
+{
+    if (!kept) {
+        kept = g_ptr_array_new();
+        children = g_ptr_array_new();
+        atexit(clean_up);
+        alarm(TEST_TIMEOUT_S);
+    }
+    g_ptr_array_add(kept, memory);
+    return memory;
+}
+
+const char *scratch(const char *name)
+{
+    if (!scratch_directory)
+        scratch_directory = keep(g_dir_make_tmp("pyframetop-test-XXXXXX", NULL));
+    return keep(g_build_filename(scratch_directory, name, NULL));
+}
+
+const char *read_file(const char *path)
+{
+    char *content = NULL;
+
+    cr_assert(g_file_get_contents(path, &content, NULL, NULL), "cannot read %s", path);
+    return keep(content);
+}
+
+void write_file(const char *path, const char *content)
+{
+    FILE *file = fopen(path, "we");
+
+    cr_assert(file && fputs(content, file) >= 0 && fclose(file) == 0, "cannot write %s", path);
+}
+
+/* Whatever started the tests may have left signals ignored. */
+static void prepare_child(G_GNUC_UNUSED void *unused)
+{
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    for (int number = 1; number < SIGRTMIN; number++)
+        signal(number, SIG_DFL);
+}
+
+struct child *start(const char *const *argv)
+{
+    struct child *child = keep(g_new0(struct child, 1));
+    g_autoptr(GError) error = NULL;
+    int in, out;
+
+    child->err_path = scratch(format("stderr-%u", children->len));
+    int err = open(child->err_path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    bool started = g_spawn_async_with_pipes_and_fds(
+        NULL, argv, NULL, G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD, prepare_child, NULL, -1, -1, err,
+        NULL, NULL, 0, &child->pid, &in, &out, NULL, &error);
+    close(err);
+    cr_assert(started, "%s", started ? "" : error->message);
+    child->pid_text = format("%d", child->pid);
+    child->in = fdopen(in, "w");
+    child->out = fdopen(out, "r");
+    g_ptr_array_add(children, child);
+    return child;
+}
+
+static char *read_until(FILE *file, int delimiter)
+{
+    char *text = NULL;
+    size_t capacity = 0;
+    ssize_t length = getdelim(&text, &capacity, delimiter, file);
+
+    keep(text);
+    return length < 0 ? NULL : text;
+}
+
+const char *read_line(struct child *child)
+{
+    char *line = read_until(child->out, '\n');
+
+    cr_assert(line, "the program ended early: %s", read_file(child->err_path));
+    return g_strchomp(line);
+}
+
+void send_line(struct child *child, const char *line)
+{
+    fprintf(child->in, "%s\n", line);
+    fflush(child->in);
+}
+
+struct outcome finish(struct child *child)
+{
+    int status;
+
+    fclose(child->in);
+    const char *out = read_until(child->out, '\0');
+    fclose(g_steal_pointer(&child->out));
+    cr_assert_eq(waitpid(child->pid, &status, 0), child->pid);
+    return (struct outcome){
+        .status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status),
+        .out = out ? out : "",
+        .err = read_file(child->err_path),
+    };
+}
+
+struct outcome run(const char *const *argv)
+{
+    return finish(start(argv));
+}
+
+struct child *start_ready(const char *const *argv)
+{
+    struct child *child = start(argv);
+
+    read_line(child);
+    return child;
+}
+
+const char *built(const char *name)
+{
+    const char *directory = g_getenv("PYFRAMETOP_BUILD");
+
+    return format("%s/%s", directory ? directory : "build", name);
+}
+
+const char *python(const char *name)
+{
+    const char *program = keep(g_file_read_link(format("build/pythons/%s", name), NULL));
+
+    cr_assert(program || !g_getenv("CI"), "CI needs the interpreter %s", name);
+    if (!program)
+        cr_skip_test("the interpreter %s is not installed", name);
+    return program;
+}
+
+const char *any_python(void)
+{
+    return python(g_file_test("build/pythons/3.13", G_FILE_TEST_EXISTS) ? "3.13" : "system");
+}
+
+void expect_contains(const char *text, const char *part)
+{
+    cr_expect(strstr(text, part), "'%s' is not in:\n%.3000s", part, text);
+}
+
+long folded_count(const char *folded, const char *pattern)
+{
+    g_autoptr(GRegex) regex = g_regex_new(pattern, 0, 0, NULL);
+    long samples = 0;
+
+    cr_assert(regex, "bad pattern %s", pattern);
+    for (const char *line = folded, *end; (end = strchr(line, '\n')); line = end + 1) {
+        const char *space = memrchr(line, ' ', end - line);
+
+        cr_assert(space, "a folded line has no count: %.200s", line);
+        if (g_regex_match_full(regex, line, space - line, 0, 0, NULL, NULL))
+            samples += strtol(space, NULL, 10);
+    }
+    return samples;
+}
