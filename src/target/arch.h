@@ -1,0 +1,32 @@
+/* What depends on the processor. arch_x86_64.c is the one implementation. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/user.h>
+
+enum {
+    ARCH_PAGE_SIZE = 4096,
+    ARCH_ELF_MACHINE = 62,
+};
+
+/* As PTRACE_GETREGSET gives them. Only arch_ files look inside. */
+struct registers {
+    struct user_regs_struct saved;
+};
+
+uint64_t arch_pc(const struct registers *registers);
+uint64_t arch_sp(const struct registers *registers);
+
+/* The system call that the thread was stopped on its way out of, or -1. */
+long arch_syscall(const struct registers *registers);
+long arch_syscall_result(const struct registers *registers);
+void arch_set_syscall_result(struct registers *registers, long result);
+
+/* The global variable that a function reads first, given its code and address; 0 if there is none.
+ * This finds the static variables behind small exported functions in stripped binaries. */
+uint64_t arch_first_global(const uint8_t *code, size_t size, uint64_t address);
+
+/* Where C libraries keep the kernel's thread id in the block that a pthread_t points to; ends with 0. */
+extern const uint32_t arch_pthread_tid_offsets[];

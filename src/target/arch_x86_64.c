@@ -1,0 +1,52 @@
+#include "target/arch.h"
+
+#include "base/cursor.h"
+
+const uint32_t arch_pthread_tid_offsets[] = {720 /* glibc */, 48 /* musl 1.2.2+ */, 56 /* older musl */, 0};
+
+uint64_t arch_pc(const struct registers *registers)
+{
+    return registers->saved.rip;
+}
+
+uint64_t arch_sp(const struct registers *registers)
+{
+    return registers->saved.rsp;
+}
+
+long arch_syscall(const struct registers *registers)
+{
+    return (long)registers->saved.orig_rax;
+}
+
+long arch_syscall_result(const struct registers *registers)
+{
+    return (long)registers->saved.rax;
+}
+
+void arch_set_syscall_result(struct registers *registers, long result)
+{
+    registers->saved.rax = result;
+}
+
+uint64_t arch_first_global(const uint8_t *code, size_t size, uint64_t address)
+{
+    enum {
+        MOV_LOAD = 0x8b,
+        COMPARE_WITH_BYTE = 0x83,
+        MODRM_WITHOUT_REGISTER = 0xc7,
+        RIP_RELATIVE = 0x05,
+    };
+
+    for (size_t at = 0; at + 6 <= size; at++) {
+        bool compares = code[at] == COMPARE_WITH_BYTE;
+
+        if ((compares || code[at] == MOV_LOAD) && (code[at + 1] & MODRM_WITHOUT_REGISTER) == RIP_RELATIVE) {
+            struct cursor operand = cursor_over(code + at + 2, 4);
+            uint64_t next_instruction = address + at + 6 + compares;
+
+            return next_instruction + (int32_t)cursor_uint(&operand, 4);
+        }
+    }
+    return 0;
+}

@@ -1,0 +1,69 @@
+#include "target/maps.h"
+
+#include <string.h>
+
+#define DELETED " (deleted)"
+
+/* "START-END rwxp OFFSET MAJOR:MINOR INODE   PATH" */
+static bool parse_line(char *line, struct mapping *mapping)
+{
+    mapping->start = strtoull(line, &line, 16);
+    if (*line != '-')
+        return false;
+    mapping->end = strtoull(line + 1, &line, 16);
+    if (strnlen(line, 6) < 6)
+        return false;
+    mapping->writable = line[2] == 'w';
+    mapping->executable = line[3] == 'x';
+    mapping->offset = strtoull(line + 6, &line, 16);
+    line += strspn(line, " ");
+    mapping->inode = strtoull(line + strcspn(line, " "), &line, 10);
+    mapping->path = line + strspn(line, " ");
+    if (g_str_has_suffix(line, DELETED))
+        line[strlen(line) - strlen(DELETED)] = '\0';
+    return true;
+}
+
+struct maps *maps_parse(char *text)
+{
+    GArray *mappings = g_array_new(FALSE, FALSE, sizeof(struct mapping));
+    struct maps *maps = g_new0(struct maps, 1);
+
+    maps->text = text;
+    for (char *line; (line = strsep(&text, "\n"));) {
+        struct mapping mapping;
+
+        if (parse_line(line, &mapping))
+            g_array_append_val(mappings, mapping);
+    }
+    maps->count = mappings->len;
+    maps->mappings = (void *)g_array_free(mappings, FALSE);
+    return maps;
+}
+
+struct maps *maps_read(const struct process *process)
+{
+    return maps_parse(process_read_file(process, "maps"));
+}
+
+void maps_free(struct maps *maps)
+{
+    g_free(maps->mappings);
+    g_free(maps->text);
+    g_free(maps);
+}
+
+static int compare_to_mapping(const void *key, const void *element)
+{
+    uint64_t address = *(const uint64_t *)key;
+    const struct mapping *mapping = element;
+
+    return address < mapping->start ? -1 : address >= mapping->end;
+}
+
+const struct mapping *maps_find(const struct maps *maps, uint64_t address)
+{
+    if (!maps->count)
+        return NULL;
+    return bsearch(&address, maps->mappings, maps->count, sizeof(struct mapping), compare_to_mapping);
+}

@@ -1,0 +1,26 @@
+/* A process's address space, as it was when read. */
+#pragma once
+
+#include "target/process.h"
+
+struct mapping {
+    uint64_t start, end, offset;
+    uint64_t inode;   /* 0 for anonymous memory */
+    const char *path; /* or "[stack]", "[vdso]" and the like, or ""; without " (deleted)" */
+    bool writable, executable;
+};
+
+struct maps {
+    struct mapping *mappings; /* by address */
+    size_t count;
+    char *text;
+};
+
+/* Empty if the process has ended. */
+struct maps *maps_read(const struct process *process);
+struct maps *maps_parse(char *text); /* takes the text */
+void maps_free(struct maps *maps);
+typedef struct maps Maps;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Maps, maps_free)
+
+const struct mapping *maps_find(const struct maps *maps, uint64_t address);

@@ -1,0 +1,48 @@
+#include "target/memory.h"
+
+#include <limits.h>
+#include <sys/uio.h>
+
+/* At most IOV_MAX ranges. */
+static size_t read_batch(const struct process *process, const struct memory_range *ranges, size_t count)
+{
+    struct iovec local[IOV_MAX], remote[IOV_MAX];
+
+    for (size_t i = 0; i < count; i++) {
+        local[i] = (struct iovec){ranges[i].buffer, ranges[i].size};
+        remote[i] = (struct iovec){(void *)ranges[i].address, ranges[i].size};
+    }
+
+    ssize_t left = process_vm_readv(process->pid, local, count, remote, count, 0);
+    size_t whole = 0;
+    while (whole < count && left >= 0 && (size_t)left >= ranges[whole].size)
+        left -= (ssize_t)ranges[whole++].size;
+    return whole;
+}
+
+size_t memory_read_ranges(const struct process *process, const struct memory_range *ranges, size_t count)
+{
+    size_t done = 0;
+
+    while (done < count) {
+        size_t batch = MIN(count - done, IOV_MAX);
+        size_t whole = read_batch(process, ranges + done, batch);
+
+        done += whole;
+        if (whole < batch)
+            break;
+    }
+    return done;
+}
+
+bool memory_read(const struct process *process, uint64_t address, void *buffer, size_t size)
+{
+    return memory_read_ranges(process, &(struct memory_range){address, buffer, size}, 1) == 1;
+}
+
+uint64_t memory_read_word(const struct process *process, uint64_t address)
+{
+    uint64_t word;
+
+    return memory_read(process, address, &word, sizeof word) ? word : 0;
+}

@@ -1,0 +1,120 @@
+#include "target/process.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <string.h>
+#include <time.h>
+
+#include "base/cleanup.h"
+#include "base/text.h"
+#include "target/permission.h"
+
+char *process_read_file(const struct process *process, const char *name)
+{
+    CLEANUP(close_fd) int fd = openat(process->directory, name, O_RDONLY | O_CLOEXEC);
+    g_autoptr(GString) text = g_string_new(NULL);
+    char block[16384];
+    ssize_t size;
+
+    while ((size = read(fd, block, sizeof block)) > 0)
+        g_string_append_len(text, block, size);
+    return size < 0 ? NULL : g_string_free(g_steal_pointer(&text), FALSE);
+}
+
+/* The value of one line. The process chooses its name, but the kernel escapes newlines in it. */
+static char *status_value(const struct process *process, int tid, const char *key)
+{
+    g_autofree char *name = g_strdup_printf("task/%d/status", tid);
+    g_autofree char *status = process_read_file(process, name);
+    g_autofree char *label = g_strdup_printf("\n%s:\t", key);
+    const char *value = status ? strstr(status, label) : NULL;
+
+    if (!value)
+        return NULL;
+    value += strlen(label);
+    return g_strndup(value, strcspn(value, "\n"));
+}
+
+long process_status_number(const struct process *process, int tid, const char *key)
+{
+    g_autofree char *value = status_value(process, tid, key);
+
+    if (!value)
+        return -1;
+
+    const char *last = strrchr(value, '\t');
+    return strtol(last ? last : value, NULL, 10);
+}
+
+bool process_has_ended(const struct process *process)
+{
+    g_autofree char *state = status_value(process, process->pid, "State");
+
+    return !state || (strchr("ZX", *state) && process_status_number(process, process->pid, "Threads") <= 1);
+}
+
+GArray *process_list_threads(const struct process *process)
+{
+    GArray *tids = g_array_new(FALSE, FALSE, sizeof(int));
+    DIR *tasks = fdopendir(openat(process->directory, "task", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+
+    if (!tasks)
+        return tids;
+    for (const struct dirent *entry; (entry = readdir(tasks));) {
+        int tid = (int)strtol(entry->d_name, NULL, 10);
+
+        if (tid > 0)
+            g_array_append_val(tids, tid);
+    }
+    closedir(tasks);
+    return tids;
+}
+
+char *process_name(const struct process *process)
+{
+    g_autofree char *name = process_read_file(process, "comm");
+
+    return text_printable(name ? g_strchomp(name) : "?");
+}
+
+static bool identify(struct process *process, GError **error)
+{
+    int pid = process->pid;
+    long group = process_status_number(process, pid, "Tgid");
+    long inner_pid = process_status_number(process, pid, "NSpid");
+
+    if (group > 0 && group != pid)
+        return fail(error, "%d is a thread of process %ld. Use -p %ld", pid, group, group);
+    if (process_has_ended(process) || clock_getcpuclockid(pid, &process->cpu_clock) != 0)
+        return fail_as(error, ERROR_GONE, "process %d has already ended", pid);
+    process->inner_pid = inner_pid > 0 ? (int)inner_pid : pid;
+    return permission_check(process, error);
+}
+
+struct process *process_open(int pid, GError **error)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d", pid);
+    g_autoptr(Process) process = g_new0(struct process, 1);
+
+    process->pid = pid;
+    process->directory = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (process->directory >= 0)
+        return identify(process, error) ? g_steal_pointer(&process) : NULL;
+
+    int cause = errno;
+    if (cause != ENOENT)
+        fail(error, "cannot open %s: %s", path, g_strerror(cause));
+    else if (kill(pid, 0) != 0 && errno == ESRCH)
+        fail_as(error, ERROR_GONE, "there is no process %d. 'pgrep -a python' lists Python processes", pid);
+    else
+        fail(error, "process %d is hidden from this user in /proc. Run pyframetop with sudo", pid);
+    return NULL;
+}
+
+void process_close(struct process *process)
+{
+    close_fd(&process->directory);
+    g_free(process);
+}
