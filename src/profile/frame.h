@@ -14,6 +14,7 @@ enum frame_kind {
 #define MARKER_GC "[gc]"
 #define MARKER_INLINED_UNKNOWN "[inlined: unknown]"
 #define MARKER_JIT_COMPILE "[jit compile]"
+#define MARKER_NO_FRAMES "[no frames]"
 #define MARKER_TRUNCATED "[truncated]"
 #define MARKER_UNKNOWN_JIT "[unknown jit code]"
 #define MARKER_UNWIND_FAILED "[unwind failed]"

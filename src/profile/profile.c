@@ -179,6 +179,19 @@ struct run_facts *profile_facts(struct profile *profile)
     return &profile->facts;
 }
 
+const struct run_facts *profile_read_facts(const struct profile *profile)
+{
+    return &profile->facts;
+}
+
+int64_t facts_sample_time(const struct run_facts *facts)
+{
+    /* The last tick may be up to a period before the end. */
+    if (!facts->ticks || facts->duration / (int64_t)(facts->ticks + 1) <= facts->period)
+        return facts->period;
+    return facts->duration / (int64_t)facts->ticks;
+}
+
 const struct frame *profile_frame(const struct profile *profile, frame_id id)
 {
     return profile->frames.items->pdata[id];
@@ -197,6 +210,16 @@ const struct profile_thread *profile_thread(const struct profile *profile, threa
 uint32_t profile_frame_count(const struct profile *profile)
 {
     return profile->frames.items->len;
+}
+
+uint32_t profile_stack_count(const struct profile *profile)
+{
+    return profile->stacks.items->len;
+}
+
+uint32_t profile_thread_count(const struct profile *profile)
+{
+    return profile->threads.items->len;
 }
 
 const struct sample *profile_samples(const struct profile *profile, size_t *count)

@@ -50,6 +50,10 @@ struct run_facts {
     char eval_hook[256];    /* "symbol (module)" of the PEP 523 hook seen */
 };
 
+/* The time that one sample stands for: more than the period when ticks were dropped.
+ * 0 if the profile only counts, as folded stacks do. */
+int64_t facts_sample_time(const struct run_facts *facts);
+
 struct profile;
 
 struct profile *profile_new(void);
@@ -64,10 +68,13 @@ thread_id profile_intern_thread(struct profile *profile, const struct profile_th
 void profile_add_sample(struct profile *profile, const struct sample *sample);
 
 struct run_facts *profile_facts(struct profile *profile);
+const struct run_facts *profile_read_facts(const struct profile *profile);
 const struct frame *profile_frame(const struct profile *profile, frame_id id);
 struct stack profile_stack(const struct profile *profile, stack_id id);
 const struct profile_thread *profile_thread(const struct profile *profile, thread_id id);
 uint32_t profile_frame_count(const struct profile *profile);
+uint32_t profile_stack_count(const struct profile *profile);
+uint32_t profile_thread_count(const struct profile *profile);
 const struct sample *profile_samples(const struct profile *profile, size_t *count);
 
 /* Forgets the samples, once they are consumed; ids stay valid. */

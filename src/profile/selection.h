@@ -11,3 +11,8 @@ struct selection {
 };
 
 bool selection_takes_state(const struct selection *selection, uint8_t state);
+
+/* A new profile of the samples that count, with the same facts and thread ids. By function, each frame's
+ * line is its function's first. By thread, each stack starts with two markers: its process and thread.
+ * An empty stack becomes [no frames]. */
+struct profile *selection_apply(const struct selection *selection, const struct profile *profile);

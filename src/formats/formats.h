@@ -1,0 +1,31 @@
+/* The formats that a profile can be written in. */
+#pragma once
+
+#include <stdio.h>
+
+#include "base/error.h"
+#include "profile/selection.h"
+
+/* What to write. */
+struct document {
+    const struct profile *profile; /* threads in every state: the writer applies the selection */
+    const struct selection *selection;
+    const char *title; /* safe to print */
+};
+
+/* The caller learns of failed writes from the stream. */
+typedef void format_writer(const struct document *document, FILE *out);
+
+struct format {
+    const char *name, *alias;
+    const char *suffixes[2]; /* that imply it; the first is for default names */
+    format_writer *write;
+};
+
+/* `error` lists the formats. */
+const struct format *format_named(const char *name, GError **error);
+
+/* The format that a file name implies, or NULL. */
+const struct format *format_of_path(const char *path);
+
+format_writer folded_write;

@@ -1,0 +1,112 @@
+#include "profile/aggregate.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static char **make_labels(const struct profile *profile)
+{
+    char **labels = g_new0(char *, profile_frame_count(profile) + 1);
+    g_autoptr(GString) label = g_string_new(NULL);
+
+    for (frame_id id = 0; id < profile_frame_count(profile); id++) {
+        frame_append_label(g_string_truncate(label, 0), profile_frame(profile, id), false);
+        labels[id] = g_strdup(label->str);
+    }
+    return labels;
+}
+
+static uint32_t shared_depth(struct stack a, struct stack b)
+{
+    uint32_t depth = 0, limit = MIN(a.depth, b.depth);
+
+    while (depth < limit && a.frames[depth] == b.frames[depth])
+        depth++;
+    return depth;
+}
+
+static int compare_stacks(const void *left, const void *right, void *context)
+{
+    struct stack a = ((const struct stack_total *)left)->stack,
+                 b = ((const struct stack_total *)right)->stack;
+    char **labels = context;
+    uint32_t fork = shared_depth(a, b);
+
+    if (fork == a.depth || fork == b.depth)
+        return (a.depth > b.depth) - (a.depth < b.depth);
+
+    int order = strcmp(labels[a.frames[fork]], labels[b.frames[fork]]);
+    if (order)
+        return order;
+    return a.frames[fork] < b.frames[fork] ? -1 : 1;
+}
+
+struct aggregate *aggregate_new(const struct profile *profile, const struct selection *selection)
+{
+    struct aggregate *aggregate = g_new0(struct aggregate, 1);
+    struct profile *selected = selection_apply(selection, profile);
+    size_t count;
+    const struct sample *samples = profile_samples(selected, &count);
+
+    aggregate->profile = selected;
+    aggregate->labels = make_labels(selected);
+    aggregate->stack_count = profile_stack_count(selected);
+    aggregate->stacks = g_new(struct stack_total, aggregate->stack_count + 1);
+    for (stack_id id = 0; id < aggregate->stack_count; id++)
+        aggregate->stacks[id] = (struct stack_total){.stack = profile_stack(selected, id), .id = id};
+    for (size_t i = 0; i < count; i++) {
+        aggregate->stacks[samples[i].stack].samples += samples[i].count;
+        aggregate->samples += samples[i].count;
+    }
+    qsort_r(aggregate->stacks, aggregate->stack_count, sizeof *aggregate->stacks, compare_stacks,
+            aggregate->labels);
+    return aggregate;
+}
+
+void aggregate_free(struct aggregate *aggregate)
+{
+    g_free(aggregate->stacks);
+    g_strfreev(aggregate->labels);
+    profile_free(aggregate->profile);
+    g_free(aggregate);
+}
+
+/* Closes the nodes from `open` up to the one at `depth`, which is returned. */
+static uint32_t close_nodes(GArray *tree, uint32_t open, uint32_t depth)
+{
+    struct call_node *nodes = (struct call_node *)tree->data;
+
+    for (; nodes[open].depth > depth; open = nodes[open].parent) {
+        nodes[open].end = tree->len;
+        nodes[nodes[open].parent].total += nodes[open].total;
+    }
+    return open;
+}
+
+/* The stacks are sorted, so each shares with the one before it all the nodes that it shares at all. */
+GArray *aggregate_call_tree(const struct aggregate *aggregate, uint32_t *leaves)
+{
+    GArray *tree = g_array_new(FALSE, FALSE, sizeof(struct call_node));
+    struct stack previous = {0};
+    uint32_t open = 0;
+
+    g_array_append_vals(tree, &(struct call_node){0}, 1);
+    for (uint32_t i = 0; i < aggregate->stack_count; i++) {
+        const struct stack_total *entry = &aggregate->stacks[i];
+        uint32_t depth = shared_depth(previous, entry->stack);
+
+        open = close_nodes(tree, open, depth);
+        for (; depth < entry->stack.depth; depth++) {
+            struct call_node node = {.frame = entry->stack.frames[depth], .depth = depth + 1, .parent = open};
+
+            open = g_array_append_val(tree, node)->len - 1;
+        }
+        g_array_index(tree, struct call_node, open).own = entry->samples;
+        g_array_index(tree, struct call_node, open).total = entry->samples;
+        if (leaves)
+            leaves[entry->id] = open;
+        previous = entry->stack;
+    }
+    close_nodes(tree, open, 0);
+    g_array_index(tree, struct call_node, 0).end = tree->len;
+    return tree;
+}

@@ -1,0 +1,65 @@
+#include "profile/time_kind.h"
+
+#include <string.h>
+
+const char *time_kind_name(enum time_kind kind)
+{
+    static const char *const names[TIME_KINDS] = {
+        [TIME_INTERPRETED] = "interpreted",
+        [TIME_JIT_CODE] = "JIT code",
+        [TIME_JIT_COMPILE] = "JIT compile",
+        [TIME_NATIVE] = "native",
+        [TIME_GC] = "GC",
+        [TIME_WAITING] = "waiting",
+    };
+
+    return names[kind];
+}
+
+/* TIME_KINDS for a marker that says nothing about the code. */
+static enum time_kind kind_of_frame(const struct frame *frame)
+{
+    if (frame->kind == FRAME_NATIVE && !frame->jitted)
+        return TIME_NATIVE;
+    if (frame->kind == FRAME_PYTHON && !frame->jitted && !frame->inlined)
+        return TIME_INTERPRETED;
+    if (frame->kind != FRAME_MARKER || !strcmp(frame->name, MARKER_UNKNOWN_JIT) ||
+        !strcmp(frame->name, MARKER_INLINED_UNKNOWN))
+        return TIME_JIT_CODE;
+    if (!strcmp(frame->name, MARKER_GC))
+        return TIME_GC;
+    return strcmp(frame->name, MARKER_JIT_COMPILE) ? TIME_KINDS : TIME_JIT_COMPILE;
+}
+
+enum time_kind time_kind_of_stack(const struct profile *profile, stack_id stack)
+{
+    struct stack frames = profile_stack(profile, stack);
+    enum time_kind leaf = TIME_KINDS;
+
+    for (uint32_t i = frames.depth; i-- > 0;) {
+        enum time_kind kind = kind_of_frame(profile_frame(profile, frames.frames[i]));
+
+        if (kind == TIME_GC || kind == TIME_JIT_COMPILE)
+            return kind;
+        if (leaf == TIME_KINDS)
+            leaf = kind;
+    }
+    return leaf == TIME_KINDS ? TIME_NATIVE : leaf; /* it runs, and not Python code */
+}
+
+void time_kind_split(const struct profile *profile, uint64_t samples[TIME_KINDS])
+{
+    g_autofree uint8_t *known = g_new0(uint8_t, profile_stack_count(profile) + 1); /* the kind, plus 1 */
+    size_t count;
+    const struct sample *runs = profile_samples(profile, &count);
+
+    for (const struct sample *run = runs; count--; run++) {
+        if (!(run->state & STATE_RUNNING)) {
+            samples[TIME_WAITING] += run->count;
+            continue;
+        }
+        if (!known[run->stack])
+            known[run->stack] = 1 + time_kind_of_stack(profile, run->stack);
+        samples[known[run->stack] - 1] += run->count;
+    }
+}

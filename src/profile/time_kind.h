@@ -1,0 +1,23 @@
+/* What a sample's time was spent on. */
+#pragma once
+
+#include "profile/profile.h"
+
+enum time_kind {
+    TIME_INTERPRETED,
+    TIME_JIT_CODE,
+    TIME_JIT_COMPILE,
+    TIME_NATIVE,
+    TIME_GC,
+    TIME_WAITING, /* asleep, for the GIL or anything else */
+    TIME_KINDS,
+};
+
+/* "interpreted", "JIT code", ... */
+const char *time_kind_name(enum time_kind kind);
+
+/* Of a running thread. The innermost [gc] or [jit compile] claims all below it; else the leaf decides. */
+enum time_kind time_kind_of_stack(const struct profile *profile, stack_id stack);
+
+/* Adds every sample of the profile to its kind. */
+void time_kind_split(const struct profile *profile, uint64_t samples[TIME_KINDS]);
