@@ -18,7 +18,7 @@ COMPILE_FLAGS := -std=gnu11 -D_GNU_SOURCE -Isrc -I$(BUILD) $(LIBRARY_CFLAGS) $(W
 LDLIBS := -Wl,--as-needed $(shell pkg-config --libs $(LIBRARIES) 2>/dev/null) -lm
 
 objects = $(patsubst %.c,$(BUILD)/%.o,$(wildcard $(1)))
-CORE := $(call objects,src/*.c src/*/*.c)
+CORE := $(call objects,src/*.c src/*/*.c) $(BUILD)/assets.o
 COMMANDS := $(call objects,cmd/*.c)
 TESTS := $(call objects,tests/unit/*.c tests/e2e/*.c tests/support/*.c)
 
@@ -28,6 +28,13 @@ $(BUILD)/pyframetop: $(COMMANDS) $(CORE)
 $(BUILD)/%.o: %.c | packages
 	@mkdir -p $(@D)
 	$(CC) $(COMPILE_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+ASSETS = src/formats/assets
+$(BUILD)/assets.c: tools/embed $(wildcard $(ASSETS)/*.* $(ASSETS)/page/*)
+	@mkdir -p $(@D)
+	tools/embed asset_flamegraph_style $(ASSETS)/palette.css $(ASSETS)/flamegraph.css >$@.new
+	tools/embed asset_flamegraph_script $(ASSETS)/labels.js $(ASSETS)/flamegraph.js >>$@.new
+	mv $@.new $@
 
 $(TESTS): COMPILE_FLAGS += -Itests
 $(BUILD)/run-tests: $(TESTS) $(CORE)
@@ -39,8 +46,16 @@ packages:
 test:
 	@tools/packages install build test
 	@tools/find-pythons build/pythons
+	@$(MAKE) -s node_modules build/browser
 	$(MAKE) -j$(JOBS) check
 	$(MAKE) -j$(JOBS) check BUILD=build/sanitized CFLAGS="-O1 -g $(SANITIZERS)"
+
+node_modules: package-lock.json
+	npm ci --ignore-scripts --no-audit --no-fund
+	@touch $@
+
+build/browser:
+	@tools/find-browser $@
 
 # One test at a time: the targets are busy programs, and tests count on their getting a CPU.
 check: $(BUILD)/pyframetop $(BUILD)/run-tests
@@ -58,7 +73,13 @@ lint:
 	shellcheck .ci/run $(shell grep -l '^#!.*sh$$' tools/*)
 	flake8 $(call tracked,'*.py')
 	mypy --strict --scripts-are-modules --cache-dir build/mypy $(call tracked,'*.py' ':!tests')
+	$(MAKE) lint-pages
 	mandoc -Tlint man/pyframetop.1
+
+lint-pages: node_modules
+	node_modules/.bin/prettier --log-level warn --check $(call tracked,'*.js' '*.css')
+	node_modules/.bin/eslint --max-warnings 0 $(call tracked,'*.js')
+	node_modules/.bin/tsc
 
 tidy/%:
 	clang-tidy --quiet $* -- $(COMPILE_FLAGS) -Itests
@@ -66,5 +87,5 @@ tidy/%:
 clean:
 	rm -rf build
 
-.PHONY: packages demo test check lint bench clean
+.PHONY: packages demo test check lint lint-pages bench clean
 -include $(CORE:.o=.d) $(COMMANDS:.o=.d) $(TESTS:.o=.d)

@@ -28,4 +28,5 @@ const struct format *format_named(const char *name, GError **error);
 /* The format that a file name implies, or NULL. */
 const struct format *format_of_path(const char *path);
 
+format_writer flamegraph_write;
 format_writer folded_write;

@@ -42,11 +42,11 @@ static const char *fetch(struct confined *confined, const char *path, enum confi
 /* A Python in the scratch directory that runs each line we send, and answers it. */
 static struct child *start_obedient(void)
 {
+    const char *program = "import os, sys\nos.chdir(sys.argv[1])\nprint()\n"
+                          "for line in sys.stdin: exec(line); print()";
+
     cr_assert_eq(chmod(scratch(""), 0755), 0);
-    return start_ready(WORDS(any_python(), "-uc",
-                             "import os, sys\nos.chdir(sys.argv[1])\nprint()\n"
-                             "for line in sys.stdin: exec(line); print()",
-                             scratch("")));
+    return start_ready(WORDS(any_python(), "-uc", program, scratch("")));
 }
 
 static void tell(struct child *child, const char *statement)

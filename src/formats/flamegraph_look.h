@@ -1,0 +1,32 @@
+/* How the SVG and the page show a frame, and text. */
+#pragma once
+
+#include <stdio.h>
+
+#include "profile/frame.h"
+
+enum frame_color {
+    COLOR_PYTHON,
+    COLOR_NATIVE,
+    COLOR_JIT,
+    COLOR_INLINED,
+    COLOR_COMPILE,
+    COLOR_GC,
+    COLOR_OTHER,
+    COLORS,
+};
+
+struct color_names {
+    const char *style; /* its class in assets/palette.css */
+    const char *legend;
+};
+
+extern const struct color_names color_names[COLORS];
+
+enum frame_color frame_color(const struct frame *frame);
+
+/* From 0 to 3, the same for all frames of a file. */
+unsigned frame_shade(const struct frame *frame);
+
+/* Writes `length` bytes of printable text, or all if that is -1, as the content of an XML or HTML element. */
+void write_markup_text(const char *printable, gssize length, FILE *out);
