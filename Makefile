@@ -40,6 +40,9 @@ $(TESTS): COMPILE_FLAGS += -Itests
 $(BUILD)/run-tests: $(TESTS) $(CORE)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS) -lcriterion
 
+$(BUILD)/print_tables: $(BUILD)/tools/layouts/print_tables.o $(BUILD)/src/cpython/layout_dwarf.o
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
+
 packages:
 	@tools/packages require build
 
@@ -88,4 +91,4 @@ clean:
 	rm -rf build
 
 .PHONY: packages demo test check lint lint-pages bench clean
--include $(CORE:.o=.d) $(COMMANDS:.o=.d) $(TESTS:.o=.d)
+-include $(BUILD)/tools/layouts/print_tables.d $(CORE:.o=.d) $(COMMANDS:.o=.d) $(TESTS:.o=.d)

@@ -19,11 +19,14 @@ struct session *session_start(const struct target_options *target, int *status, 
  * one go: no sample is lost, and times and facts still count from the start of the run. */
 enum session_event session_sample(struct session *session, struct profile *profile, int64_t interval);
 
-/* Rewrites one line on standard error, if that is a terminal. */
+/* One line: samples, rate reached, samples dropped, and the share of time that the target was paused. */
+char *session_describe(const struct session *session);
+
+/* Rewrites that line on standard error, if that is a terminal. */
 void session_show_progress(struct session *session);
 
 int session_pid(const struct session *session);
 
 /* Call once the outputs are written, or have failed. Prints the closing line, waits for a launched command,
- * frees the session and sets `status`. Fails if the run never met a Python that it could read. */
+ * frees the session and sets `status`. Fails if the command was a Python that we cannot read. */
 bool session_finish(struct session *session, int *status, GError **error);

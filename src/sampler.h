@@ -1,6 +1,8 @@
 /* The clock: looks at every thread of a process on each tick, and fills a profile. */
 #pragma once
 
+#include <signal.h>
+
 #include "profile/profile.h"
 
 struct sampler_options {
@@ -9,3 +11,33 @@ struct sampler_options {
     gboolean full_filenames;
     char *perf_map;
 };
+
+enum sampler_stop {
+    SAMPLER_DEADLINE,
+    SAMPLER_SIGNAL,
+    SAMPLER_TARGET_ENDED,
+};
+
+struct sampler;
+
+/* `signals` are blocked by the caller, and end sampler_run(). A process that we `launched` may take any time
+ * to become Python; another must be Python now. */
+struct sampler *sampler_new(int pid, bool launched, const struct sampler_options *options,
+                            const sigset_t *signals, GError **error);
+void sampler_free(struct sampler *sampler);
+
+/* Samples into `profile` until `deadline` on the monotonic clock. The profile is complete on return, and may
+ * be another one each time. */
+enum sampler_stop sampler_run(struct sampler *sampler, struct profile *profile, int64_t deadline,
+                              siginfo_t *signal);
+
+/* A thread that was slow to stop may do so after sampler_run() has returned. Call this on SIGCHLD. */
+void sampler_release_threads(struct sampler *sampler);
+
+const struct run_facts *sampler_facts(const struct sampler *sampler);
+
+/* Samples so far: of all threads, and of those that were running. */
+void sampler_count(const struct sampler *sampler, uint64_t *all, uint64_t *running);
+
+/* Why no interpreter was ever read, or NULL if one was. */
+const GError *sampler_failure(const struct sampler *sampler);

@@ -20,7 +20,7 @@ struct profile_thread {
     const char *name; /* "" when it has none */
 };
 
-enum thread_state {
+enum {
     STATE_RUNNING = 1, /* on a CPU or ready for one; else sleeping */
     STATE_HOLDS_GIL = 2,
     STATE_WAITS_FOR_GIL = 4,
@@ -32,7 +32,7 @@ struct sample {
     uint32_t count;
     thread_id thread;
     stack_id stack;
-    uint8_t state; /* thread_state bits */
+    uint8_t state; /* STATE_ bits */
 };
 
 struct run_facts {

@@ -1,6 +1,7 @@
 #include "target/process.h"
 
 #include <dirent.h>
+#include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -8,6 +9,7 @@
 #include <time.h>
 
 #include "base/cleanup.h"
+#include "base/clock.h"
 #include "base/text.h"
 #include "target/permission.h"
 
@@ -23,8 +25,8 @@ char *process_read_file(const struct process *process, const char *name)
     return size < 0 ? NULL : g_string_free(g_steal_pointer(&text), FALSE);
 }
 
-/* The value of one line. The process chooses its name, but the kernel escapes newlines in it. */
-static char *status_value(const struct process *process, int tid, const char *key)
+/* The process chooses its name, but the kernel escapes newlines in it. */
+char *process_status_value(const struct process *process, int tid, const char *key)
 {
     g_autofree char *name = g_strdup_printf("task/%d/status", tid);
     g_autofree char *status = process_read_file(process, name);
@@ -39,7 +41,7 @@ static char *status_value(const struct process *process, int tid, const char *ke
 
 long process_status_number(const struct process *process, int tid, const char *key)
 {
-    g_autofree char *value = status_value(process, tid, key);
+    g_autofree char *value = process_status_value(process, tid, key);
 
     if (!value)
         return -1;
@@ -50,9 +52,44 @@ long process_status_number(const struct process *process, int tid, const char *k
 
 bool process_has_ended(const struct process *process)
 {
-    g_autofree char *state = status_value(process, process->pid, "State");
+    g_autofree char *state = process_status_value(process, process->pid, "State");
 
     return !state || (strchr("ZX", *state) && process_status_number(process, process->pid, "Threads") <= 1);
+}
+
+uint64_t process_auxiliary_value(const struct process *process, uint64_t type)
+{
+    CLEANUP(close_fd) int fd = openat(process->directory, "auxv", O_RDONLY | O_CLOEXEC);
+    Elf64_auxv_t entries[64];
+    ssize_t count = read(fd, entries, sizeof entries) / (ssize_t)sizeof *entries;
+
+    for (ssize_t i = 0; i < count; i++)
+        if (entries[i].a_type == type)
+            return entries[i].a_un.a_val;
+    return 0;
+}
+
+char *process_directory(const struct process *process)
+{
+    char path[PATH_MAX];
+    ssize_t length = readlinkat(process->directory, "cwd", path, sizeof path);
+
+    return length > 0 && *path == '/' ? g_strndup(path, length) : g_strdup("/");
+}
+
+int64_t process_age(const struct process *process)
+{
+    enum {
+        START_TIME = 20
+    }; /* counting from the field of its name, which may hold spaces */
+    g_autofree char *stat = process_read_file(process, "stat");
+    const char *name_end = stat ? strrchr(stat, ')') : NULL;
+    g_auto(GStrv) fields = g_strsplit(name_end ? name_end : "", " ", 0);
+
+    if (g_strv_length(fields) <= START_TIME)
+        return INT64_MAX;
+    return clock_read(CLOCK_BOOTTIME) -
+           strtoll(fields[START_TIME], NULL, 10) * (NS_PER_S / sysconf(_SC_CLK_TCK));
 }
 
 GArray *process_list_threads(const struct process *process)
@@ -83,6 +120,7 @@ static bool identify(struct process *process, GError **error)
 {
     int pid = process->pid;
     long group = process_status_number(process, pid, "Tgid");
+    g_autofree char *pids = process_status_value(process, pid, "NSpid");
     long inner_pid = process_status_number(process, pid, "NSpid");
 
     if (group > 0 && group != pid)
@@ -90,6 +128,7 @@ static bool identify(struct process *process, GError **error)
     if (process_has_ended(process) || clock_getcpuclockid(pid, &process->cpu_clock) != 0)
         return fail_as(error, ERROR_GONE, "process %d has already ended", pid);
     process->inner_pid = inner_pid > 0 ? (int)inner_pid : pid;
+    process->in_pid_namespace = pids && strchr(pids, '\t');
     return permission_check(process, error);
 }
 

@@ -11,6 +11,7 @@ struct process {
     int inner_pid; /* as it knows itself: in a PID namespace, not `pid` */
     int directory; /* /proc/PID */
     clockid_t cpu_clock;
+    bool in_pid_namespace; /* other than ours */
 };
 
 /* Fails, with the reason and the remedy, unless we may read the process's memory. */
@@ -24,8 +25,18 @@ bool process_has_ended(const struct process *process);
 /* The text of a file under /proc/PID, or NULL. */
 char *process_read_file(const struct process *process, const char *name);
 
-/* The last number on a line of a thread's `status` file, such as "TracerPid" or "NSpid"; -1 if absent. */
+/* A line of a thread's `status` file, such as "State" or "NSpid", or NULL; the last number on it, or -1. */
+char *process_status_value(const struct process *process, int tid, const char *key);
 long process_status_number(const struct process *process, int tid, const char *key);
+
+/* An entry of the auxiliary vector of the program that it runs now, such as AT_ENTRY; 0 if absent. */
+uint64_t process_auxiliary_value(const struct process *process, uint64_t type);
+
+/* Its working directory; "/" if that cannot be told. */
+char *process_directory(const struct process *process);
+
+/* How long ago it started. */
+int64_t process_age(const struct process *process);
 
 /* The ids of its threads, as ints. */
 GArray *process_list_threads(const struct process *process);

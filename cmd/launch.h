@@ -1,0 +1,16 @@
+/* A command that we start. It keeps our standard streams, gets our signals and gives us its exit status. */
+#pragma once
+
+#include <signal.h>
+
+#include "base/error.h"
+
+/* Returns its PID, or 0 with `status` as a shell would set it. `mask` is the signal mask that it is to have.
+ */
+int launch_start(char **command, const sigset_t *mask, int *status, GError **error);
+
+/* Passes a signal on, unless it came from the terminal and so has reached the command already. */
+void launch_forward(int pid, const siginfo_t *signal);
+
+/* Whether it has ended; if so, `status` is its own. */
+bool launch_has_ended(int pid, int *status);

@@ -1,0 +1,166 @@
+#include "session.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "attach.h"
+#include "base/clock.h"
+#include "commands.h"
+#include "launch.h"
+
+#define CLEAR_LINE "\r\033[K"
+
+struct session {
+    struct sampler *sampler;
+    int pid;
+    bool launched;
+    int64_t end; /* on the monotonic clock */
+    sigset_t signals;
+    bool shows_progress;
+};
+
+static void choose_signals(sigset_t *signals, bool launched)
+{
+    struct sigaction hangup;
+
+    sigemptyset(signals);
+    sigaddset(signals, SIGINT);
+    sigaddset(signals, SIGTERM);
+    sigaddset(signals, SIGUSR1);
+    sigaddset(signals, SIGTSTP);
+    /* Under nohup. */
+    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
+        sigaddset(signals, SIGHUP);
+    if (launched) {
+        sigaddset(signals, SIGQUIT);
+        sigaddset(signals, SIGUSR2);
+    }
+}
+
+/* Ctrl-Z takes effect only here, where we hold no thread. */
+static void suspend(void)
+{
+    sigset_t stop;
+
+    sigemptyset(&stop);
+    sigaddset(&stop, SIGTSTP);
+    raise(SIGTSTP);
+    sigprocmask(SIG_UNBLOCK, &stop, NULL);
+    sigprocmask(SIG_BLOCK, &stop, NULL);
+}
+
+static void pass_on(const struct session *session, const siginfo_t *signal)
+{
+    if (session->launched && signal->si_signo != SIGUSR1)
+        launch_forward(session->pid, signal);
+    if (signal->si_signo == SIGTSTP)
+        suspend();
+}
+
+static void wait_for_command(struct session *session, int *status)
+{
+    sigset_t awaited = session->signals;
+    siginfo_t signal;
+
+    sigaddset(&awaited, SIGCHLD);
+    while (!launch_has_ended(session->pid, status)) {
+        if (session->sampler)
+            sampler_release_threads(session->sampler);
+        if (sigwaitinfo(&awaited, &signal) > 0 && signal.si_signo != SIGCHLD)
+            pass_on(session, &signal);
+    }
+}
+
+struct session *session_start(const struct target_options *target, int *status, GError **error)
+{
+    g_autofree struct session *session = g_new0(struct session, 1);
+    sigset_t inherited, blocked;
+
+    session->launched = target->command;
+    choose_signals(&session->signals, session->launched);
+    sigprocmask(SIG_BLOCK, NULL, &inherited);
+    blocked = session->signals;
+    attach_block_signals(&blocked);
+    session->pid = session->launched ? launch_start(target->command, &inherited, status, error) : target->pid;
+    if (!session->pid)
+        return NULL;
+    /* Only now, or the command would inherit this. A failed write is reported where it is made. */
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    session->sampler =
+        sampler_new(session->pid, session->launched, &target->sampling, &session->signals, error);
+    if (!session->sampler) {
+        if (session->launched)
+            wait_for_command(session, &(int){0});
+        return NULL;
+    }
+    session->end = target->duration ? clock_now() + target->duration : INT64_MAX;
+    return g_steal_pointer(&session);
+}
+
+enum session_event session_sample(struct session *session, struct profile *profile, int64_t interval)
+{
+    int64_t now = clock_now(), deadline = interval < session->end - now ? now + interval : session->end;
+    enum sampler_stop stop;
+    siginfo_t signal;
+
+    while ((stop = sampler_run(session->sampler, profile, deadline, &signal)) == SAMPLER_SIGNAL) {
+        pass_on(session, &signal);
+        if (signal.si_signo == SIGUSR1)
+            return SESSION_POKED;
+        if (signal.si_signo == SIGINT || signal.si_signo == SIGTERM || signal.si_signo == SIGHUP)
+            return SESSION_ENDED;
+    }
+    return stop == SAMPLER_DEADLINE && deadline < session->end ? SESSION_INTERVAL : SESSION_ENDED;
+}
+
+char *session_describe(const struct session *session)
+{
+    const struct run_facts *facts = sampler_facts(session->sampler);
+    double seconds = (double)MAX(facts->duration, 1) / NS_PER_S;
+    uint64_t samples, running;
+
+    sampler_count(session->sampler, &samples, &running);
+    return g_strdup_printf("%" PRIu64 " samples (%" PRIu64 " running) in %.1f s at %.0f Hz, %" PRIu64
+                           " dropped, target paused %.2f%%",
+                           samples, running, seconds, (double)facts->ticks / seconds, facts->dropped,
+                           100 * (double)facts->paused / NS_PER_S / seconds);
+}
+
+void session_show_progress(struct session *session)
+{
+    /* Not over a command's own output, nor from the background. */
+    if (session->launched || tcgetpgrp(STDERR_FILENO) != getpgrp())
+        return;
+
+    g_autofree char *line = session_describe(session);
+    /* With wrapping off, a narrow terminal still has one line to rewrite. */
+    fprintf(stderr, CLEAR_LINE "\033[?7l%s; Ctrl-C ends\033[?7h", line);
+    session->shows_progress = true;
+}
+
+int session_pid(const struct session *session)
+{
+    return session->pid;
+}
+
+bool session_finish(struct session *session, int *status, GError **error)
+{
+    const GError *failure = sampler_failure(session->sampler);
+    g_autofree char *line = session_describe(session);
+    /* A command that runs no Python, or too briefly, has not made us fail. */
+    bool failed = failure && !error_is(failure, ERROR_NOT_READY);
+
+    if (failed)
+        g_propagate_error(error, g_error_copy(failure));
+    else if (failure)
+        fprintf(stderr, "pyframetop: no samples: %s\n", failure->message);
+    else
+        fprintf(stderr, "%spyframetop: %s\n", session->shows_progress ? CLEAR_LINE : "", line);
+    if (session->launched)
+        wait_for_command(session, failed ? &(int){0} : status);
+    sampler_free(session->sampler);
+    g_free(session);
+    return !failed;
+}

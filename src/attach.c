@@ -1,0 +1,227 @@
+#include "attach.h"
+
+#include <elf.h>
+#include <errno.h>
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <sys/wait.h>
+
+#include "base/cleanup.h"
+#include "base/clock.h"
+
+#define SPIN_TIME (40 * NS_PER_US)
+#define LAST_PATIENCE (100 * NS_PER_MS)
+
+enum {
+    ERESTARTNOHAND = 514, /* the kernel's "start again, unless a signal handler runs" */
+    SPIN_AGAIN_EVERY = 16,
+};
+
+struct straggler {
+    int pid, tid;
+};
+
+enum trace_event {
+    EVENT_NONE,
+    EVENT_STOPPED,
+    EVENT_ENDED,
+    EVENT_VANISHED, /* exec gave it its process's id, or another thread's exec took its place */
+};
+
+void attach_block_signals(sigset_t *blocked)
+{
+    sigaddset(blocked, SIGCHLD);
+    sigaddset(blocked, SIGTSTP);
+    sigaddset(blocked, SIGTTIN);
+    sigaddset(blocked, SIGTTOU);
+    sigprocmask(SIG_BLOCK, blocked, NULL);
+    /* If we inherited SIG_IGN, the kernel would not tell us of stops. */
+    signal(SIGCHLD, SIG_DFL);
+}
+
+bool attach_cuts_short(long syscall)
+{
+    static const long transfers[] = {SYS_write,    SYS_writev,   SYS_pwritev2, SYS_sendto,  SYS_sendmsg,
+                                     SYS_sendmmsg, SYS_sendfile, SYS_splice,   SYS_vmsplice};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(transfers); i++)
+        if (syscall == transfers[i])
+            return true;
+    return false;
+}
+
+/* The calls that fail with EINTR after a stop, by signal(7), though no handler ran. All others restart. */
+static bool fails_after_stop(long syscall)
+{
+    static const long waits[] = {
+        SYS_epoll_wait,   SYS_epoll_pwait,    SYS_epoll_pwait2, SYS_rt_sigtimedwait, SYS_semop,
+        SYS_semtimedop,   SYS_read,           SYS_readv,        SYS_preadv2,         SYS_recvfrom,
+        SYS_recvmsg,      SYS_recvmmsg,       SYS_accept,       SYS_accept4,         SYS_connect,
+        SYS_io_getevents, SYS_io_uring_enter,
+    };
+
+    for (size_t i = 0; i < G_N_ELEMENTS(waits); i++)
+        if (syscall == waits[i])
+            return true;
+    return attach_cuts_short(syscall);
+}
+
+/* The stop may have landed just as the thread went to sleep. */
+static void take_registers(struct pause *pause)
+{
+    struct registers *registers = &pause->registers;
+    struct iovec buffer = {registers, sizeof *registers};
+
+    if (ptrace(PTRACE_GETREGSET, pause->tid, NT_PRSTATUS, &buffer) == 0 &&
+        arch_syscall_result(registers) == -EINTR && fails_after_stop(arch_syscall(registers))) {
+        arch_set_syscall_result(registers, -ERESTARTNOHAND);
+        ptrace(PTRACE_SETREGSET, pause->tid, NT_PRSTATUS, &buffer);
+    }
+}
+
+/* Leaves the event unconsumed: then a signal that the thread was about to get is still delivered if we are
+ * killed now, and the exit status of a command that we started stays for whoever waits for that. */
+static enum trace_event peek_event(struct pause *pause)
+{
+    siginfo_t info = {0};
+
+    if (waitid(P_PID, pause->tid, &info, WSTOPPED | WEXITED | WNOHANG | WNOWAIT | __WALL) != 0)
+        return EVENT_VANISHED;
+    if (!info.si_pid || info.si_code == CLD_STOPPED)
+        return EVENT_NONE;
+    if (info.si_code != CLD_TRAPPED)
+        return EVENT_ENDED;
+    /* Our own interrupt and a job-control stop come as PTRACE_EVENT_STOP, in the bits above the signal. */
+    pause->signal = info.si_status >> 8 ? 0 : info.si_status;
+    return EVENT_STOPPED;
+}
+
+static void add_straggler(struct tracer *tracer, int pid, int tid)
+{
+    g_array_append_val(tracer->stragglers, ((struct straggler){pid, tid}));
+}
+
+static enum pause_status settle(struct pause *pause, enum trace_event event)
+{
+    switch (event) {
+    case EVENT_STOPPED:
+        take_registers(pause);
+        return PAUSE_HELD;
+    case EVENT_NONE:
+        add_straggler(pause->tracer, pause->pid, pause->tid);
+        return PAUSE_LATE;
+    case EVENT_ENDED:
+        /* It stays a zombie, hidden from its parent, until its tracer has waited for it. */
+        if (pause->tid != pause->tracer->own_child)
+            waitpid(pause->tid, NULL, __WALL | WNOHANG);
+        break;
+    case EVENT_VANISHED:
+        if (pause->tid != pause->pid && ptrace(PTRACE_INTERRUPT, pause->pid, 0, 0) == 0)
+            add_straggler(pause->tracer, pause->pid, pause->pid);
+        break;
+    }
+    return PAUSE_GONE;
+}
+
+static bool await_child_signal(int64_t deadline)
+{
+    int64_t left = deadline - clock_now();
+    struct timespec timeout = clock_timespec(left);
+    sigset_t child;
+
+    if (left <= 0)
+        return false;
+    sigemptyset(&child);
+    sigaddset(&child, SIGCHLD);
+    sigtimedwait(&child, NULL, &timeout);
+    return true;
+}
+
+/* A thread on another CPU stops sooner than ours could go to sleep and wake. One that shares our CPU, or
+ * waits for its own, does not, so spinning is given up for a while when it fails. */
+static enum trace_event await_event(struct pause *pause, int64_t patience)
+{
+    struct tracer *tracer = pause->tracer;
+    enum trace_event event = peek_event(pause);
+
+    if (tracer->slow_stops < 2 || tracer->slow_stops % SPIN_AGAIN_EVERY == 0)
+        while (event == EVENT_NONE && clock_now() < pause->since + SPIN_TIME)
+            event = peek_event(pause);
+    tracer->slow_stops = event == EVENT_NONE ? tracer->slow_stops + 1 : 0;
+    while (event == EVENT_NONE && await_child_signal(pause->since + patience)) {
+        tracer_release_stragglers(tracer);
+        event = peek_event(pause);
+    }
+    return event;
+}
+
+static bool take_straggler(struct tracer *tracer, int tid)
+{
+    for (guint i = 0; i < tracer->stragglers->len; i++)
+        if (g_array_index(tracer->stragglers, struct straggler, i).tid == tid) {
+            g_array_remove_index_fast(tracer->stragglers, i);
+            return true;
+        }
+    return false;
+}
+
+struct pause attach_pause(struct tracer *tracer, const struct process *process, int tid, int64_t patience)
+{
+    struct pause pause = {.tracer = tracer, .pid = process->pid, .tid = tid};
+    bool was_asked = take_straggler(tracer, tid);
+
+    if (!was_asked && ptrace(PTRACE_SEIZE, tid, 0, 0) != 0) {
+        pause.status = errno == ESRCH ? PAUSE_GONE : PAUSE_REFUSED;
+        return pause;
+    }
+    pause.since = clock_now();
+    if (!was_asked)
+        ptrace(PTRACE_INTERRUPT, tid, 0, 0);
+    pause.status = settle(&pause, await_event(&pause, patience));
+    return pause;
+}
+
+void attach_resume(struct pause *pause)
+{
+    if (pause->status != PAUSE_HELD)
+        return;
+    /* This fails only if it was killed meanwhile, and then it must be waited for. */
+    if (ptrace(PTRACE_DETACH, pause->tid, 0, (long)pause->signal) != 0)
+        add_straggler(pause->tracer, pause->pid, pause->tid);
+    pause->tracer->paused += clock_now() - pause->since;
+}
+
+void tracer_release_stragglers(struct tracer *tracer)
+{
+    /* Those that are still late go to the end. */
+    for (guint left = tracer->stragglers->len; left > 0; left--) {
+        struct straggler late = g_array_index(tracer->stragglers, struct straggler, 0);
+        CLEANUP(attach_resume) struct pause pause = {.tracer = tracer, .pid = late.pid, .tid = late.tid};
+
+        g_array_remove_index(tracer->stragglers, 0);
+        pause.since = clock_now();
+        pause.status = settle(&pause, peek_event(&pause));
+    }
+}
+
+void tracer_init(struct tracer *tracer, int own_child)
+{
+    *tracer = (struct tracer){.stragglers = g_array_new(FALSE, FALSE, sizeof(struct straggler)),
+                              .own_child = own_child};
+}
+
+void tracer_wait_for_stragglers(struct tracer *tracer)
+{
+    int64_t deadline = clock_now() + LAST_PATIENCE;
+
+    do
+        tracer_release_stragglers(tracer);
+    while (tracer->stragglers->len && await_child_signal(deadline));
+}
+
+void tracer_clear(struct tracer *tracer)
+{
+    tracer_wait_for_stragglers(tracer);
+    g_array_unref(tracer->stragglers);
+}

@@ -1,0 +1,50 @@
+/* Code objects, read once and cached by address.
+ *
+ * An address is not an identity, so each use of a cached code needs a proof that it is still the same
+ * object: a counter of the interpreter's that has not moved, or else a second look at what identifies it. */
+#pragma once
+
+#include "cpython/lines.h"
+#include "cpython/roster.h"
+
+struct code {
+    uint64_t address;
+    uint32_t serial; /* differs between any two codes of a cache */
+    char *name;      /* qualified, if the interpreter keeps that */
+    char *file;
+    struct line_table lines;
+    uint64_t bytecode_size;
+    int first_traceable; /* a frame whose lasti is lower is still being set up */
+    uint64_t epoch;      /* the last in which it was proven */
+    uint64_t last_batch;
+    GArray *witness_ranges; /* the parts of the target that identify it */
+    GByteArray *witness;    /* and what they held */
+    GArray *bytecode_copies;
+};
+
+struct code_cache;
+
+struct code_cache *code_cache_new(const struct runtime *runtime);
+void code_cache_free(struct code_cache *cache);
+
+/* Starts on the codes of one stack. `view` shows the interpreter as it was when the stack was copied. */
+void code_cache_begin(struct code_cache *cache, struct view *view, const struct interpreter *interpreter);
+
+/* NULL if there is no code object. Call it while a frame keeps the object alive. */
+struct code *code_cache_get(struct code_cache *cache, uint64_t address);
+
+/* How many codes it has had to read. */
+uint32_t code_cache_loads(const struct code_cache *cache);
+
+/* Checks the codes got since the last call. It may wait until the thread has been let go: what was the
+ * same before and after was the same meanwhile. If false, one has changed and the stack must be read anew. */
+bool code_cache_confirm(struct code_cache *cache);
+
+/* Whether codes were replaced lately, so that confirming had better not wait. */
+bool code_cache_is_wary(const struct code_cache *cache);
+
+/* Frees codes that were replaced, or all if there are too many. No pointer to a code outlives this. */
+void code_cache_trim(struct code_cache *cache);
+
+/* Where the bytecode starts that a frame runs. In free-threaded builds each thread may have a copy. */
+uint64_t code_bytecode(struct code_cache *cache, struct code *code, uint32_t copy, uint64_t instruction);

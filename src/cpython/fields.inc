@@ -1,0 +1,106 @@
+/* Every offset and size that we need of CPython's structs. A version that lacks a field has NO_FIELD.
+ *
+ * FIELD(name, paths, published)
+ *   paths      where it is in C, as TYPE.MEMBER...; the first that exists counts. A type alone gives its
+ *              size, a bit field its position in bits, and an array stands for its first element.
+ *   published  the member of _Py_DebugOffsets (3.13 and later) that holds it, or "".
+ *
+ * DEEP_FIELD is a member of the interpreter state that moves between patch releases and is not published.
+ * It is dropped when the target's interpreter state has another size than the table's.
+ *
+ * After a change here, run tools/generate-layouts. */
+
+/* clang-format off */
+FIELD(runtime_interpreters,      "_PyRuntimeState.interpreters.head", "runtime_state.interpreters_head")
+FIELD(runtime_gil,               "_PyRuntimeState.ceval.gil", "")
+FIELD(runtime_collecting,        "_PyRuntimeState.gc.collecting", "")
+/* Follows the GIL, and so shows whether the table fits the target up to there. */
+FIELD(runtime_main_interpreter,  "_PyRuntimeState.gilstate.autoInterpreterState", "")
+
+FIELD(interpreter_size,          "_is", "interpreter_state.size")
+FIELD(interpreter_next,          "_is.next", "interpreter_state.next")
+FIELD(interpreter_id,            "_is.id", "interpreter_state.id")
+FIELD(interpreter_threads,       "_is.threads.head _is.tstate_head", "interpreter_state.threads_head")
+FIELD(interpreter_sys,           "_is.sysdict", "interpreter_state.sysdict")
+FIELD(interpreter_gil,           "_is.ceval.gil", "interpreter_state.ceval_gil")
+FIELD(interpreter_gc,            "_is.gc", "interpreter_state.gc")
+FIELD(interpreter_codes_freed,   "_is._code_object_generation", "interpreter_state.code_object_generation")
+DEEP_FIELD(interpreter_next_version, "_is.func_state.next_version")
+DEEP_FIELD(interpreter_world_stopper, "_is.stoptheworld.requester")
+/* Where it exists, code objects take their co_version from interpreter_next_version. */
+FIELD(function_cache,            "_py_func_state.func_version_cache", "")
+
+FIELD(gc_collecting,             "_gc_runtime_state.collecting", "gc.collecting")
+FIELD(gc_frame,                  "_gc_runtime_state.frame", "gc.frame")
+
+FIELD(gil_size,                  "_gil_runtime_state", "")
+FIELD(gil_holder,                "_gil_runtime_state.last_holder", "")
+FIELD(gil_locked,                "_gil_runtime_state.locked", "")
+FIELD(gil_optional,              "_gil_runtime_state.enabled", "")
+
+FIELD(thread_next,               "_ts.next", "thread_state.next")
+FIELD(thread_interpreter,        "_ts.interp", "thread_state.interp")
+FIELD(thread_pthread,            "_ts.thread_id", "thread_state.thread_id")
+FIELD(thread_tid,                "_ts.native_thread_id", "thread_state.native_thread_id")
+FIELD(thread_frame,              "_ts.current_frame _ts.frame", "thread_state.current_frame")
+FIELD(thread_cframe,             "_ts.cframe", "")
+FIELD(thread_attachment,         "_ts.state", "")
+
+FIELD(cframe_frame,              "_PyCFrame.current_frame", "")
+FIELD(cframe_previous,           "_PyCFrame.previous CFrame.previous", "")
+
+FIELD(frame_previous,            "_PyInterpreterFrame.previous _frame.f_back", "interpreter_frame.previous")
+FIELD(frame_code,                "_PyInterpreterFrame.f_executable _PyInterpreterFrame.f_code _frame.f_code",
+                                 "interpreter_frame.executable")
+FIELD(frame_instruction,         "_PyInterpreterFrame.instr_ptr _PyInterpreterFrame.prev_instr",
+                                 "interpreter_frame.instr_ptr")
+FIELD(frame_lasti,               "_frame.f_lasti", "")
+FIELD(frame_owner,               "_PyInterpreterFrame.owner", "interpreter_frame.owner")
+FIELD(frame_is_entry,            "_PyInterpreterFrame.is_entry", "")
+FIELD(frame_function,            "_PyInterpreterFrame.f_funcobj _PyInterpreterFrame.f_func", "")
+FIELD(frame_locals,              "_PyInterpreterFrame.localsplus _frame.f_localsplus",
+                                 "interpreter_frame.localsplus")
+FIELD(frame_stack_index,         "_PyInterpreterFrame.stacktop", "")
+FIELD(frame_stack_pointer,       "_PyInterpreterFrame.stackpointer", "interpreter_frame.stackpointer")
+FIELD(frame_bytecode_copy,       "_PyInterpreterFrame.tlbc_index", "")
+
+/* The size of the fixed part. From 3.11 the bytecode follows it. */
+FIELD(code_size,                 "PyCodeObject.co_code_adaptive PyCodeObject", "code_object.co_code_adaptive")
+FIELD(code_name,                 "PyCodeObject.co_qualname PyCodeObject.co_name", "code_object.qualname")
+FIELD(code_qualified_name,       "PyCodeObject.co_qualname", "")
+FIELD(code_file,                 "PyCodeObject.co_filename", "code_object.filename")
+FIELD(code_first_line,           "PyCodeObject.co_firstlineno", "code_object.firstlineno")
+FIELD(code_lines,                "PyCodeObject.co_linetable PyCodeObject.co_lnotab", "code_object.linetable")
+FIELD(code_lnotab,               "PyCodeObject.co_lnotab", "")
+FIELD(code_first_traceable,      "PyCodeObject._co_firsttraceable", "")
+FIELD(code_version,              "PyCodeObject.co_version", "")
+FIELD(code_bytecode_copies,      "PyCodeObject.co_tlbc", "")
+
+FIELD(object_type,               "PyObject.ob_type", "pyobject.ob_type")
+FIELD(object_length,             "PyVarObject.ob_size", "")
+FIELD(type_flags,                "PyTypeObject.tp_flags", "type_object.tp_flags")
+FIELD(type_basic_size,           "PyTypeObject.tp_basicsize", "")
+FIELD(type_dict_offset,          "PyTypeObject.tp_dictoffset", "")
+FIELD(type_shared_keys,          "PyHeapTypeObject.ht_cached_keys", "")
+FIELD(bytes_data,                "PyStringObject.ob_sval PyBytesObject.ob_sval", "bytes_object.ob_sval")
+FIELD(list_items,                "PyListObject.ob_item", "list_object.ob_item")
+
+FIELD(str_length,                "PyASCIIObject.length PyUnicodeObject.length", "unicode_object.length")
+FIELD(str_kind_bit,              "PyASCIIObject.state.kind", "")
+FIELD(str_ascii_data,            "PyASCIIObject", "unicode_object.asciiobject_size")
+FIELD(str_compact_data,          "PyCompactUnicodeObject", "")
+FIELD(str_data_pointer,          "PyUnicodeObject.data PyUnicodeObject.str", "")
+
+FIELD(dict_keys,                 "PyDictObject.ma_keys", "dict_object.ma_keys")
+FIELD(dict_values,               "PyDictObject.ma_values", "dict_object.ma_values")
+FIELD(dict_table,                "PyDictObject.ma_table", "")
+FIELD(dict_mask,                 "PyDictObject.ma_mask", "")
+FIELD(keys_log2_index_bytes,     "_dictkeysobject.dk_log2_index_bytes", "")
+FIELD(keys_kind,                 "_dictkeysobject.dk_kind", "")
+FIELD(keys_entry_count,          "_dictkeysobject.dk_nentries", "")
+FIELD(keys_indices,              "_dictkeysobject.dk_indices", "")
+FIELD(values_items,              "_dictvalues.values", "")
+FIELD(values_valid,              "_dictvalues.valid", "")
+/* Exists where one tagged word before an instance holds either its dict or its values. */
+FIELD(dict_or_values_size,       "PyDictOrValues", "")
+/* clang-format on */

@@ -1,0 +1,247 @@
+#include "cpython/objects.h"
+
+#include "base/cursor.h"
+#include "base/text.h"
+
+/* tp_flags */
+enum {
+    TYPE_INLINE_VALUES = 1 << 2,
+    TYPE_MANAGED_DICT = 1 << 4,
+    TYPE_LIST = 1 << 25,
+    TYPE_BYTES = 1 << 27,
+    TYPE_STR = 1 << 28,
+    TYPE_DICT = 1 << 29,
+};
+
+enum {
+    WORD = sizeof(uint64_t),
+    MAX_DICT_ENTRIES = 1 << 17,
+    /* The bits of a str's state, from its kind on. */
+    STR_KIND = 7,
+    STR_COMPACT = 8,
+    STR_ASCII = 16,
+    /* Up to 3.10 no header has the keys of a dict: these count from its reference count. */
+    OLD_KEYS_SLOTS = 1 * WORD,
+    OLD_KEYS_ENTRY_COUNT = 4 * WORD,
+    OLD_KEYS_INDICES = 5 * WORD,
+};
+
+static uint64_t type_of(const struct objects *objects, uint64_t object)
+{
+    return object ? view_word(objects->view, object + objects->layout->object_type) : 0;
+}
+
+static uint64_t flags_of(const struct objects *objects, uint64_t object)
+{
+    uint64_t type = type_of(objects, object);
+
+    return type ? view_word(objects->view, type + objects->layout->type_flags) : 0;
+}
+
+static bool str_contents(const struct objects *objects, uint64_t str, struct contents *contents)
+{
+    const struct layout *layout = objects->layout;
+    /* Python 2's unicode is UCS-4 in the builds that Linux distributions make. */
+    unsigned state = 4;
+
+    if (has(layout->str_kind_bit))
+        state = view_uint(objects->view, str + layout->str_kind_bit / 8, 1) >> layout->str_kind_bit % 8;
+    if (state & STR_COMPACT)
+        contents->address = str + (state & STR_ASCII ? layout->str_ascii_data : layout->str_compact_data);
+    else
+        contents->address = view_word(objects->view, str + layout->str_data_pointer);
+    contents->width = state & STR_KIND;
+    contents->size =
+        MIN(view_word(objects->view, str + layout->str_length), MAX_STRING_LENGTH) * contents->width;
+    return contents->width == 1 || contents->width == 2 || contents->width == 4;
+}
+
+bool object_contents(const struct objects *objects, uint64_t object, struct contents *contents)
+{
+    uint64_t flags = flags_of(objects, object);
+
+    if (flags & TYPE_STR)
+        return str_contents(objects, object, contents);
+    if (!(flags & TYPE_BYTES))
+        return false;
+    *contents = (struct contents){.address = object + objects->layout->bytes_data,
+                                  .size = view_word(objects->view, object + objects->layout->object_length)};
+    return true;
+}
+
+static char *decode(struct cursor characters, size_t width)
+{
+    GString *text = g_string_sized_new(cursor_left(&characters) / width);
+
+    while (cursor_left(&characters)) {
+        gunichar character = cursor_uint(&characters, width);
+
+        if (character && character < 0x80)
+            g_string_append_c(text, (char)character);
+        else if (character && g_unichar_validate(character))
+            g_string_append_unichar(text, character);
+        else
+            text_append_escape(text, character);
+    }
+    return g_string_free(text, FALSE);
+}
+
+char *object_text(const struct objects *objects, uint64_t object)
+{
+    struct contents contents;
+
+    if (!object_contents(objects, object, &contents))
+        return NULL;
+
+    size_t size = contents.width ? contents.size : MIN(contents.size, MAX_STRING_LENGTH);
+    g_autofree char *bytes = g_malloc(size + 1);
+    if (!view_read(objects->view, contents.address, bytes, size))
+        return NULL;
+    return contents.width ? decode(cursor_over(bytes, size), contents.width)
+                          : g_utf8_make_valid(bytes, (gssize)size);
+}
+
+bool object_is_dict(const struct objects *objects, uint64_t object)
+{
+    return flags_of(objects, object) & TYPE_DICT;
+}
+
+GArray *object_list_items(const struct objects *objects, uint64_t list, size_t limit)
+{
+    GArray *items = g_array_new(FALSE, FALSE, WORD);
+
+    if (!(flags_of(objects, list) & TYPE_LIST))
+        return items;
+
+    uint64_t length = view_word(objects->view, list + objects->layout->object_length);
+    g_array_set_size(items, MIN(length, limit));
+    if (!view_read(objects->view, view_word(objects->view, list + objects->layout->list_items), items->data,
+                   items->len * WORD))
+        g_array_set_size(items, 0);
+    return items;
+}
+
+/* The entries of a dict or of a class's shared keys, in the target. */
+struct table {
+    uint64_t entries, count;
+    bool has_hashes;
+    uint64_t values; /* if they are kept apart from the keys */
+};
+
+static struct table table_of_keys(const struct objects *objects, uint64_t keys, uint64_t values)
+{
+    const struct layout *layout = objects->layout;
+    struct view *view = objects->view;
+
+    if (!has(layout->keys_kind)) {
+        uint64_t slots = view_word(view, keys + OLD_KEYS_SLOTS);
+        uint64_t index_size = slots <= UINT8_MAX ? 1 : slots <= UINT16_MAX ? 2 : 4;
+
+        return (struct table){keys + OLD_KEYS_INDICES + slots * index_size,
+                              view_word(view, keys + OLD_KEYS_ENTRY_COUNT), true, values};
+    }
+    return (struct table){
+        keys + layout->keys_indices +
+            (UINT64_C(1) << view_uint(view, keys + layout->keys_log2_index_bytes, 1) % 64),
+        view_word(view, keys + layout->keys_entry_count),
+        view_uint(view, keys + layout->keys_kind, 1) == 0,
+        values ? values + layout->values_items : 0,
+    };
+}
+
+static struct table table_of_dict(const struct objects *objects, uint64_t dict)
+{
+    const struct layout *layout = objects->layout;
+    struct view *view = objects->view;
+
+    if (!object_is_dict(objects, dict))
+        return (struct table){0};
+    if (has(layout->dict_table))
+        return (struct table){view_word(view, dict + layout->dict_table),
+                              view_word(view, dict + layout->dict_mask) + 1, true, 0};
+    return table_of_keys(objects, view_word(view, dict + layout->dict_keys),
+                         view_word(view, dict + layout->dict_values));
+}
+
+/* False past the end. The value of an unused entry is 0. */
+static bool table_entry(struct view *view, const struct table *table, uint64_t index,
+                        struct dict_entry *entry)
+{
+    uint64_t key_at = table->entries + (table->has_hashes ? index * 3 + 1 : index * 2) * WORD;
+
+    if (index >= MIN(table->count, MAX_DICT_ENTRIES) || !view_read(view, key_at, &entry->key, WORD))
+        return false;
+    entry->hash = table->has_hashes ? view_word(view, key_at - WORD) : 0;
+    entry->value = view_word(view, table->values ? table->values + index * WORD : key_at + WORD);
+    return true;
+}
+
+GArray *object_dict_entries(const struct objects *objects, uint64_t dict)
+{
+    GArray *entries = g_array_new(FALSE, FALSE, sizeof(struct dict_entry));
+    struct table table = table_of_dict(objects, dict);
+    struct dict_entry entry;
+
+    for (uint64_t i = 0; table_entry(objects->view, &table, i, &entry); i++)
+        if (entry.value)
+            g_array_append_val(entries, entry);
+    return entries;
+}
+
+static bool text_equals(const struct objects *objects, uint64_t object, const char *ascii)
+{
+    struct contents contents;
+
+    if (!object_contents(objects, object, &contents) || contents.size != strlen(ascii))
+        return false;
+
+    g_autofree char *text = object_text(objects, object);
+    return !g_strcmp0(text, ascii);
+}
+
+static uint64_t table_get(const struct objects *objects, struct table table, const char *key)
+{
+    struct dict_entry entry;
+
+    for (uint64_t i = 0; table_entry(objects->view, &table, i, &entry); i++)
+        if (entry.value && text_equals(objects, entry.key, key))
+            return entry.value;
+    return 0;
+}
+
+uint64_t object_dict_get(const struct objects *objects, uint64_t dict, const char *key)
+{
+    return table_get(objects, table_of_dict(objects, dict), key);
+}
+
+/* From 3.11 the interpreter keeps an instance's dict in a word before it, or only its values. */
+static struct table table_of_managed(const struct objects *objects, uint64_t instance, uint64_t type)
+{
+    const struct layout *layout = objects->layout;
+    struct view *view = objects->view;
+    uint64_t dict = view_word(view, instance - (layout_is_free_threaded(layout) ? 1 : 3) * WORD);
+    uint64_t values = 0;
+
+    if (has(layout->dict_or_values_size))
+        values = dict & 1 ? dict + 1 : 0;
+    else if (!dict && !has(layout->values_valid))
+        values = view_word(view, instance - 4 * WORD);
+    else if (!dict && flags_of(objects, instance) & TYPE_INLINE_VALUES)
+        values = instance + view_word(view, type + layout->type_basic_size);
+    if (!values)
+        return table_of_dict(objects, dict);
+    return table_of_keys(objects, view_word(view, type + layout->type_shared_keys), values);
+}
+
+uint64_t object_attribute(const struct objects *objects, uint64_t instance, const char *name)
+{
+    uint64_t type = type_of(objects, instance);
+
+    if (!type)
+        return 0;
+    if (has(objects->layout->keys_kind) && flags_of(objects, instance) & TYPE_MANAGED_DICT)
+        return table_get(objects, table_of_managed(objects, instance, type), name);
+
+    int64_t offset = (int64_t)view_word(objects->view, type + objects->layout->type_dict_offset);
+    return offset > 0 ? object_dict_get(objects, view_word(objects->view, instance + offset), name) : 0;
+}

@@ -1,0 +1,58 @@
+/* One Python process under observation: which of its threads to read, and how, by the rules of sampling
+ * in docs/architecture.md. */
+#pragma once
+
+#include "attach.h"
+#include "cpython/thread_names.h"
+#include "profile/profile.h"
+#include "read_frames.h"
+#include "target/tasks.h"
+
+struct observed_thread {
+    int tid;
+    char *name;    /* or NULL */
+    uint8_t state; /* STATE_ bits */
+    struct activity activity;
+    struct python_thread python; /* the stack is empty if it runs no Python, has ended or could not be read */
+    bool unreadable;
+    /* The observer's own. */
+    struct task *task; /* NULL once it has ended */
+    int64_t name_due, name_interval;
+    int64_t spare_until; /* it is not stopped before then */
+    guint states_before; /* how many thread states it had at the last look */
+    /* The sampler's own. */
+    struct sample run;
+    uint64_t run_start;
+};
+
+struct observer {
+    const struct process *process;
+    struct runtime *runtime;
+    GPtrArray *threads; /* oldest first */
+    GPtrArray *changed; /* those that the last look read, or found ended; the others are as they were */
+    unsigned dropped;   /* stacks that the last look could not read */
+    /* Its own. */
+    struct tracer *tracer;
+    struct roster *roster;
+    struct tasks *tasks;
+    struct frame_reader *reader;
+    struct thread_names *names;
+    unsigned tasks_version;
+    int64_t now;
+};
+
+/* Without a tracer it never stops a thread. Fails with ERROR_NOT_READY as runtime_find() does. */
+struct observer *observer_new(const struct process *process, struct tracer *tracer, GError **error);
+void observer_free(struct observer *observer);
+typedef struct observer Observer;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Observer, observer_free)
+
+/* For a process that is still starting, allows the interpreter a moment to come up. */
+struct observer *observer_new_patiently(const struct process *process, struct tracer *tracer, GError **error);
+
+/* Brings every thread up to date. The stacks of `changed` can be symbolized until the next look.
+ * False if the interpreter is no more: it has shut down, or the process has ended or runs another program. */
+bool observer_look(struct observer *observer, int64_t now);
+
+/* Has the next look read every thread. */
+void observer_forget(struct observer *observer);

@@ -1,0 +1,287 @@
+#include "sampler.h"
+
+#include <sys/prctl.h>
+#include <sys/resource.h>
+
+#include "base/clock.h"
+#include "observer.h"
+#include "symbolize.h"
+
+#define SIGNAL_LATENCY NS_PER_MS
+#define SHORTEST_SEARCH_INTERVAL NS_PER_MS
+#define LONGEST_SEARCH_INTERVAL (100 * NS_PER_MS)
+
+struct sampler {
+    struct sampler_options options;
+    struct process *process;
+    struct tracer tracer;
+    struct observer *observer; /* NULL while the process runs no interpreter that we can read */
+    struct symbolizer *symbolizer;
+    GError *failure;
+    int64_t lost_at, next_search;
+    struct profile *profile;
+    GArray *frame_ids;
+    struct run_facts facts;
+    uint64_t samples, running_samples;
+    sigset_t signals;
+    GRand *jitter;
+    int64_t start, due, signals_checked;
+    int64_t slot; /* each period is a slot, with one tick at a random time in it */
+};
+
+static struct tracer *tracer_of(struct sampler *sampler)
+{
+    return sampler->options.nonblocking ? NULL : &sampler->tracer;
+}
+
+static void begin_observing(struct sampler *sampler, struct observer *observer)
+{
+    sampler->observer = observer;
+    sampler->symbolizer = symbolizer_new(observer->runtime, sampler->options.full_filenames);
+    symbolizer_use_profile(sampler->symbolizer, sampler->profile);
+    g_strlcpy(sampler->facts.python, observer->runtime->version, sizeof sampler->facts.python);
+    g_clear_error(&sampler->failure);
+}
+
+/* Two descriptors a thread save opening its files on each tick. */
+static void raise_descriptor_limit(void)
+{
+    struct rlimit limit;
+
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+}
+
+static bool open_target(struct sampler *sampler, int pid, bool launched, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+
+    sampler->process = process_open(pid, &cause);
+    if (launched && (sampler->process || error_is(cause, ERROR_GONE))) {
+        fail_as(&sampler->failure, ERROR_NOT_READY, "the command ended before it could be sampled");
+        return true;
+    }
+    if (!sampler->process) {
+        g_propagate_error(error, g_steal_pointer(&cause));
+        return false;
+    }
+
+    struct observer *observer = observer_new_patiently(sampler->process, tracer_of(sampler), error);
+    if (observer)
+        begin_observing(sampler, observer);
+    return observer;
+}
+
+struct sampler *sampler_new(int pid, bool launched, const struct sampler_options *options,
+                            const sigset_t *signals, GError **error)
+{
+    struct sampler *sampler = g_new0(struct sampler, 1);
+
+    raise_descriptor_limit();
+    prctl(PR_SET_TIMERSLACK, 1);
+    tracer_init(&sampler->tracer, launched ? pid : 0);
+    sampler->options = *options;
+    sampler->signals = *signals;
+    sampler->frame_ids = g_array_new(FALSE, FALSE, sizeof(frame_id));
+    sampler->jitter = g_rand_new_with_seed((guint32)clock_now());
+    if (!open_target(sampler, pid, launched, error)) {
+        sampler_free(sampler);
+        return NULL;
+    }
+    sampler->facts.period = NS_PER_S / options->rate;
+    sampler->facts.start = clock_read(CLOCK_REALTIME);
+    sampler->start = sampler->due = sampler->lost_at = clock_now();
+    return sampler;
+}
+
+void sampler_free(struct sampler *sampler)
+{
+    tracer_clear(&sampler->tracer);
+    g_clear_pointer(&sampler->symbolizer, symbolizer_free);
+    g_clear_pointer(&sampler->observer, observer_free);
+    g_clear_pointer(&sampler->process, process_close);
+    g_clear_error(&sampler->failure);
+    g_array_unref(sampler->frame_ids);
+    g_rand_free(sampler->jitter);
+    g_free(sampler);
+}
+
+/* A thread's samples are counted when they stop being alike, so a sleeping thread costs nothing a tick. */
+static void close_run(struct sampler *sampler, struct observed_thread *thread)
+{
+    if (!thread->run.count)
+        return;
+    thread->run.count = sampler->facts.ticks - thread->run_start;
+    sampler->samples += thread->run.count;
+    sampler->running_samples += thread->run.state & STATE_RUNNING ? thread->run.count : 0;
+    profile_add_sample(sampler->profile, &thread->run);
+    thread->run.count = 0;
+}
+
+static void close_all_runs(struct sampler *sampler)
+{
+    for (guint i = 0; sampler->observer && i < sampler->observer->threads->len; i++)
+        close_run(sampler, sampler->observer->threads->pdata[i]);
+}
+
+static stack_id intern_stack(struct sampler *sampler, const GArray *named)
+{
+    frame_id *ids = (void *)g_array_set_size(sampler->frame_ids, named->len)->data;
+
+    for (guint i = 0; i < named->len; i++)
+        ids[i] = g_array_index(named, struct named_frame, i).id;
+    return profile_intern_stack(sampler->profile, (struct stack){ids, named->len});
+}
+
+static void record_thread(struct sampler *sampler, struct observed_thread *thread, int64_t now)
+{
+    const GArray *named = symbolize(sampler->symbolizer, &thread->python);
+
+    if (!named->len) {
+        close_run(sampler, thread);
+        return;
+    }
+
+    struct sample sample = {
+        .time = now - sampler->start,
+        .count = 1,
+        .thread = profile_intern_thread(
+            sampler->profile, &(struct profile_thread){sampler->process->pid, thread->tid, thread->name}),
+        .stack = intern_stack(sampler, named),
+        .state = thread->state,
+    };
+    if (thread->run.count && sample.stack == thread->run.stack && sample.state == thread->run.state &&
+        sample.thread == thread->run.thread)
+        return;
+    close_run(sampler, thread);
+    thread->run = sample;
+    thread->run_start = sampler->facts.ticks;
+}
+
+/* Looks often while an interpreter is most likely to appear: just after a start or an exec. */
+static void search(struct sampler *sampler, int64_t now)
+{
+    g_autoptr(GError) error = NULL;
+    struct observer *observer = observer_new(sampler->process, tracer_of(sampler), &error);
+
+    if (observer)
+        begin_observing(sampler, observer);
+    else if (sampler->failure && error_is(sampler->failure, ERROR_NOT_READY) &&
+             !process_has_ended(sampler->process)) {
+        g_clear_error(&sampler->failure);
+        sampler->failure = g_steal_pointer(&error);
+    }
+    sampler->next_search =
+        now + CLAMP((now - sampler->lost_at) / 16, SHORTEST_SEARCH_INTERVAL, LONGEST_SEARCH_INTERVAL);
+}
+
+/* False once the process has ended. */
+static bool tick(struct sampler *sampler, int64_t now)
+{
+    if (!sampler->process)
+        return false;
+    if (!sampler->observer && now >= sampler->next_search) {
+        search(sampler, now);
+        if (!sampler->observer && process_has_ended(sampler->process))
+            return false;
+    }
+
+    struct observer *observer = sampler->observer;
+    if (observer && !observer_look(observer, now)) {
+        close_all_runs(sampler);
+        g_clear_pointer(&sampler->symbolizer, symbolizer_free);
+        g_clear_pointer(&sampler->observer, observer_free);
+        sampler->lost_at = sampler->next_search = now;
+    } else if (observer) {
+        for (guint i = 0; i < observer->changed->len; i++)
+            record_thread(sampler, observer->changed->pdata[i], now);
+        sampler->facts.dropped += observer->dropped;
+    }
+    sampler->facts.ticks++;
+    return true;
+}
+
+/* Slots that have passed are dropped, not made up for. */
+static void schedule(struct sampler *sampler)
+{
+    int64_t period = sampler->facts.period;
+    int64_t next = MAX(sampler->slot + 1, (clock_now() - sampler->start) / period);
+
+    sampler->facts.dropped += next - sampler->slot - 1;
+    sampler->slot = next;
+    sampler->due = sampler->start + next * period + g_rand_int_range(sampler->jitter, 0, (gint32)period);
+}
+
+/* False if one of the caller's signals came first. */
+static bool sleep_until(struct sampler *sampler, int64_t time, siginfo_t *signal)
+{
+    for (int64_t now; (now = clock_now()) < time || now - sampler->signals_checked > SIGNAL_LATENCY;) {
+        struct timespec timeout = clock_timespec(MAX(time - now, 0));
+        sigset_t awaited = sampler->signals;
+
+        if (sampler->tracer.stragglers->len) {
+            tracer_release_stragglers(&sampler->tracer);
+            sigaddset(&awaited, SIGCHLD);
+        }
+
+        int number = sigtimedwait(&awaited, signal, &timeout);
+        sampler->signals_checked = clock_now();
+        if (number > 0 && number != SIGCHLD)
+            return false;
+    }
+    return true;
+}
+
+static enum sampler_stop sample_until(struct sampler *sampler, int64_t deadline, siginfo_t *signal)
+{
+    while (sleep_until(sampler, MIN(sampler->due, deadline), signal)) {
+        if (sampler->due >= deadline)
+            return SAMPLER_DEADLINE;
+        if (!tick(sampler, clock_now()))
+            return SAMPLER_TARGET_ENDED;
+        schedule(sampler);
+    }
+    return SAMPLER_SIGNAL;
+}
+
+enum sampler_stop sampler_run(struct sampler *sampler, struct profile *profile, int64_t deadline,
+                              siginfo_t *signal)
+{
+    /* Ids hold in one profile only. A new one may have the old one's address, but never its frames. */
+    if (profile != sampler->profile || !profile_frame_count(profile)) {
+        sampler->profile = profile;
+        if (sampler->observer) {
+            symbolizer_use_profile(sampler->symbolizer, profile);
+            observer_forget(sampler->observer);
+        }
+    }
+
+    enum sampler_stop stop = sample_until(sampler, deadline, signal);
+    tracer_wait_for_stragglers(&sampler->tracer);
+    close_all_runs(sampler);
+    sampler->facts.duration = clock_now() - sampler->start;
+    sampler->facts.paused = sampler->tracer.paused;
+    *profile_facts(profile) = sampler->facts;
+    return stop;
+}
+
+void sampler_release_threads(struct sampler *sampler)
+{
+    tracer_release_stragglers(&sampler->tracer);
+}
+
+const struct run_facts *sampler_facts(const struct sampler *sampler)
+{
+    return &sampler->facts;
+}
+
+void sampler_count(const struct sampler *sampler, uint64_t *all, uint64_t *running)
+{
+    *all = sampler->samples;
+    *running = sampler->running_samples;
+}
+
+const GError *sampler_failure(const struct sampler *sampler)
+{
+    return sampler->failure;
+}

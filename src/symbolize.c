@@ -1,0 +1,166 @@
+#include "symbolize.h"
+
+#include <sys/stat.h>
+
+#include "base/cleanup.h"
+#include "base/confined.h"
+#include "base/hash.h"
+#include "cpython/import_path.h"
+#include "cpython/scopes.h"
+
+enum {
+    MAX_CACHED_FRAMES = 1 << 18,
+    MAX_CACHED_FILES = 1 << 14,
+    MAX_SOURCE_SIZE = 8 << 20,
+};
+
+struct source_file {
+    char *shown_name;
+    struct scopes *scopes; /* NULL if they are not needed or not to be had */
+};
+
+struct symbolizer {
+    const struct runtime *runtime;
+    bool full_filenames;
+    struct confined *files; /* only if source text is needed */
+    struct profile *profile;
+    GHashTable *frame_ids; /* by code and lasti */
+    GHashTable *sources;   /* by the file name in code objects */
+    GArray *named;
+};
+
+static void source_file_free(struct source_file *source)
+{
+    g_clear_pointer(&source->scopes, scopes_free);
+    g_free(source->shown_name);
+    g_free(source);
+}
+
+static guint hash_word(const void *key)
+{
+    return hash_mix(0, (uint64_t)key) >> 32;
+}
+
+struct symbolizer *symbolizer_new(const struct runtime *runtime, bool full_filenames)
+{
+    struct symbolizer *symbolizer = g_new0(struct symbolizer, 1);
+
+    symbolizer->runtime = runtime;
+    symbolizer->full_filenames = full_filenames;
+    if (!has(runtime->layout.code_qualified_name))
+        symbolizer->files = confined_to_process(runtime->process->pid, NULL);
+    symbolizer->frame_ids = g_hash_table_new(hash_word, NULL);
+    symbolizer->sources =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)source_file_free);
+    symbolizer->named = g_array_new(FALSE, FALSE, sizeof(struct named_frame));
+    return symbolizer;
+}
+
+void symbolizer_free(struct symbolizer *symbolizer)
+{
+    g_array_unref(symbolizer->named);
+    g_hash_table_unref(symbolizer->sources);
+    g_hash_table_unref(symbolizer->frame_ids);
+    g_clear_pointer(&symbolizer->files, confined_free);
+    g_free(symbolizer);
+}
+
+void symbolizer_use_profile(struct symbolizer *symbolizer, struct profile *profile)
+{
+    symbolizer->profile = profile;
+    g_hash_table_remove_all(symbolizer->frame_ids);
+}
+
+static struct scopes *read_scopes(struct confined *files, const char *path)
+{
+    CLEANUP(close_fd) int fd = confined_open(files, path, CONFINED_FOLLOW, NULL);
+    struct stat status;
+
+    if (fd < 0 || fstat(fd, &status) != 0 || status.st_size <= 0 || status.st_size > MAX_SOURCE_SIZE)
+        return NULL;
+
+    g_autofree char *text = g_malloc(status.st_size);
+    ssize_t size = read(fd, text, status.st_size);
+    return size > 0 ? scopes_parse(text, size) : NULL;
+}
+
+static const struct source_file *source_of(struct symbolizer *symbolizer, const char *file,
+                                           uint64_t interpreter)
+{
+    struct source_file *source = g_hash_table_lookup(symbolizer->sources, file);
+
+    if (source)
+        return source;
+    if (g_hash_table_size(symbolizer->sources) == MAX_CACHED_FILES)
+        g_hash_table_remove_all(symbolizer->sources);
+    source = g_new0(struct source_file, 1);
+    source->shown_name = symbolizer->full_filenames
+                             ? g_strdup(file)
+                             : import_path_shorten(symbolizer->runtime, interpreter, file);
+    if (symbolizer->files && *file != '<')
+        source->scopes = read_scopes(symbolizer->files, file);
+    g_hash_table_insert(symbolizer->sources, g_strdup(file), source);
+    return source;
+}
+
+static frame_id name_python_frame(struct symbolizer *symbolizer, const struct raw_frame *raw,
+                                  uint64_t interpreter)
+{
+    const struct code *code = raw->code;
+    const struct source_file *source = source_of(symbolizer, code->file, interpreter);
+    g_autofree char *qualified =
+        source->scopes ? scopes_qualify(source->scopes, code->name, code->lines.first_line) : NULL;
+    struct frame frame = {
+        .kind = FRAME_PYTHON,
+        .name = qualified ? qualified : code->name,
+        .file = source->shown_name,
+        .path = code->file,
+        .line = line_at(&code->lines, raw->lasti),
+        .first_line = MAX(code->lines.first_line, 0),
+    };
+
+    return profile_intern_frame(symbolizer->profile, &frame);
+}
+
+static frame_id python_frame_id(struct symbolizer *symbolizer, const struct raw_frame *raw,
+                                uint64_t interpreter)
+{
+    void *key = (void *)((uint64_t)raw->code->serial << 32 | (uint32_t)raw->lasti), *cached;
+
+    if (g_hash_table_lookup_extended(symbolizer->frame_ids, key, NULL, &cached))
+        return GPOINTER_TO_UINT(cached);
+    if (g_hash_table_size(symbolizer->frame_ids) == MAX_CACHED_FRAMES)
+        g_hash_table_remove_all(symbolizer->frame_ids);
+
+    frame_id id = name_python_frame(symbolizer, raw, interpreter);
+    g_hash_table_insert(symbolizer->frame_ids, key, GUINT_TO_POINTER(id));
+    return id;
+}
+
+static void add_marker(struct symbolizer *symbolizer, const char *name)
+{
+    struct named_frame marker = {
+        .id = profile_intern_frame(symbolizer->profile, &(struct frame){.kind = FRAME_MARKER, .name = name})};
+
+    g_array_append_val(symbolizer->named, marker);
+}
+
+const GArray *symbolize(struct symbolizer *symbolizer, const struct python_thread *thread)
+{
+    const GArray *states = thread->states;
+    uint64_t interpreter =
+        states->len ? g_array_index(states, struct thread_state, states->len - 1).interpreter.address : 0;
+
+    g_array_set_size(symbolizer->named, 0);
+    for (guint i = thread->stack.frames->len; i-- > 0;) {
+        const struct raw_frame *raw = raw_frame_at(&thread->stack, i);
+        struct named_frame named = {python_frame_id(symbolizer, raw, interpreter), raw};
+
+        g_array_append_val(symbolizer->named, named);
+        if (raw->started_gc)
+            add_marker(symbolizer, MARKER_GC);
+        if (raw->follows_gap)
+            add_marker(symbolizer, MARKER_TRUNCATED);
+    }
+    return symbolizer->named;
+}

@@ -1,0 +1,194 @@
+#include "target/tasks.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/resource.h>
+
+#include "base/cleanup.h"
+#include "base/clock.h"
+
+/* The kernel adds to a thread's CPU time only at a timer tick or a switch, so the process's clock shows a
+ * waking thread up to a tick late. Threads that ran within this time are therefore asked one by one. */
+#define WATCH_TIME (2 * NS_PER_S)
+
+enum {
+    SPARE_DESCRIPTORS = 128,
+    WATCHED_POLLS = 3,
+};
+
+static void task_free(struct task *task)
+{
+    close_fd(&task->schedstat);
+    close_fd(&task->syscall);
+    g_free(task);
+}
+
+struct tasks *tasks_new(const struct process *process)
+{
+    struct tasks *tasks = g_new0(struct tasks, 1);
+    struct rlimit limit = {0};
+
+    getrlimit(RLIMIT_NOFILE, &limit);
+    tasks->process = process;
+    tasks->all = g_ptr_array_new_with_free_func((GDestroyNotify)task_free);
+    tasks->by_tid = g_hash_table_new(NULL, NULL);
+    tasks->descriptor_limit = (int)MIN(limit.rlim_cur, INT_MAX) - SPARE_DESCRIPTORS;
+    return tasks;
+}
+
+void tasks_free(struct tasks *tasks)
+{
+    g_hash_table_unref(tasks->by_tid);
+    g_ptr_array_unref(tasks->all);
+    g_free(tasks);
+}
+
+static bool read_task_file(const struct tasks *tasks, const struct task *task, const char *name, int *fd,
+                           char *text, size_t size)
+{
+    if (*fd < 0) {
+        char path[64];
+
+        g_snprintf(path, sizeof path, "task/%d/%s", task->tid, name);
+        *fd = openat(tasks->process->directory, path, O_RDONLY | O_CLOEXEC);
+        if (*fd < 0)
+            return false;
+    }
+
+    ssize_t length = pread(*fd, text, size - 1, 0);
+    if (*fd >= tasks->descriptor_limit)
+        close_fd(fd);
+    text[MAX(length, 0)] = '\0';
+    return length > 0;
+}
+
+bool task_poll(struct tasks *tasks, struct task *task, int64_t now)
+{
+    char text[80] = "", *rest;
+
+    if (!read_task_file(tasks, task, "schedstat", &task->schedstat, text, sizeof text) && errno == ESRCH)
+        task->gone = true;
+
+    /* "CPU_TIME TIME_WAITING ARRIVALS"; all 0 or no file at all, if the kernel does not count. */
+    uint64_t cpu_time = strtoull(text, &rest, 10);
+    strtoull(rest, &rest, 10);
+    uint64_t arrivals = strtoull(rest, NULL, 10);
+
+    if (arrivals && arrivals == task->arrivals && cpu_time == task->cpu_time)
+        return false;
+    if (task->arrivals || !arrivals)
+        task->last_ran = now;
+    task->cpu_time = cpu_time;
+    task->arrivals = arrivals;
+    task->has_run = true;
+    return true;
+}
+
+bool task_activity(struct tasks *tasks, struct task *task, struct activity *activity)
+{
+    char text[256], *rest;
+
+    *activity = (struct activity){.syscall = -1};
+    if (!read_task_file(tasks, task, "syscall", &task->syscall, text, sizeof text)) {
+        /* Only root may open the file of a process that has changed its user, though others may read it. */
+        g_autofree char *state = process_status_value(tasks->process, task->tid, "State");
+
+        task->gone |= !state;
+        activity->running = state && *state == 'R';
+        return state;
+    }
+    if (g_str_has_prefix(text, "running")) {
+        activity->running = true;
+        return true;
+    }
+    activity->syscall = strtol(text, &rest, 10);
+    for (size_t i = 0; activity->syscall >= 0 && i < G_N_ELEMENTS(activity->arguments); i++)
+        activity->arguments[i] = strtoull(rest, &rest, 16);
+    activity->sp = strtoull(rest, &rest, 16);
+    activity->pc = strtoull(rest, NULL, 16);
+    return true;
+}
+
+static void add_task(struct tasks *tasks, int tid)
+{
+    const struct process *process = tasks->process;
+    struct task *task = g_new(struct task, 1);
+
+    *task = (struct task){.tid = tid, .inner_tid = tid, .has_run = true, .schedstat = -1, .syscall = -1};
+    if (process->in_pid_namespace)
+        task->inner_tid = (int)process_status_number(process, tid, "NSpid");
+    /* One that has only just begun is likely to run again. */
+    task->last_ran = tasks->version ? clock_now() : -WATCH_TIME;
+    task_poll(tasks, task, clock_now());
+    g_ptr_array_add(tasks->all, task);
+    g_hash_table_insert(tasks->by_tid, GINT_TO_POINTER(tid), task);
+}
+
+void tasks_relist(struct tasks *tasks)
+{
+    g_autoptr(GArray) tids = process_list_threads(tasks->process);
+    g_autoptr(GHashTable) listed = g_hash_table_new(NULL, NULL);
+    bool changed = false;
+
+    for (guint i = 0; i < tids->len; i++)
+        g_hash_table_add(listed, GINT_TO_POINTER(g_array_index(tids, int, i)));
+    for (guint i = tasks->all->len; i-- > 0;) {
+        const struct task *task = tasks->all->pdata[i];
+
+        if (task->gone || !g_hash_table_contains(listed, GINT_TO_POINTER(task->tid))) {
+            g_hash_table_remove(tasks->by_tid, GINT_TO_POINTER(task->tid));
+            g_ptr_array_remove_index(tasks->all, i);
+            changed = true;
+        }
+    }
+    for (guint i = 0; i < tids->len; i++)
+        if (!g_hash_table_contains(tasks->by_tid, GINT_TO_POINTER(g_array_index(tids, int, i)))) {
+            add_task(tasks, g_array_index(tids, int, i));
+            changed = true;
+        }
+    tasks->version += changed;
+}
+
+static bool is_watched(const struct task *task, int64_t now)
+{
+    return now - task->last_ran < WATCH_TIME;
+}
+
+static int64_t counted_time(const struct tasks *tasks)
+{
+    uint64_t sum = 0;
+
+    for (guint i = 0; i < tasks->all->len; i++)
+        sum += ((const struct task *)tasks->all->pdata[i])->cpu_time;
+    return (int64_t)sum;
+}
+
+/* The process's CPU clock is the sum of its threads' counters, to the nanosecond, plus that of threads
+ * that have ended. While the sum works out, no thread has run but those that were asked. The clock is read
+ * first, so that a thread which runs during the poll can upset the sum but never hide in it. */
+void tasks_poll(struct tasks *tasks, int64_t now)
+{
+    int64_t clock = 0, excess = -1;
+
+    for (int i = 0; i < WATCHED_POLLS && excess < 0; i++) {
+        clock = clock_read(tasks->process->cpu_clock);
+        for (guint j = 0; j < tasks->all->len; j++)
+            if (is_watched(tasks->all->pdata[j], now))
+                task_poll(tasks, tasks->all->pdata[j], now);
+        excess = clock - counted_time(tasks) - tasks->unaccounted;
+    }
+    for (guint i = 0; i < tasks->all->len && excess; i++) {
+        struct task *task = tasks->all->pdata[i];
+
+        if (!is_watched(task, now)) {
+            excess += (int64_t)task->cpu_time;
+            task_poll(tasks, task, now);
+            excess -= (int64_t)task->cpu_time;
+        }
+    }
+    if (excess) {
+        tasks_relist(tasks);
+        tasks->unaccounted = clock - counted_time(tasks);
+    }
+}

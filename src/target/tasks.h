@@ -1,0 +1,44 @@
+/* The OS threads of a process, and which of them have run. Nothing here disturbs a thread. */
+#pragma once
+
+#include "target/process.h"
+
+struct task {
+    int tid, inner_tid;
+    bool has_run; /* since its user last cleared this; true at first */
+    bool gone;
+    int64_t last_ran; /* when it was last seen to have */
+    uint64_t cpu_time, arrivals;
+    int schedstat, syscall; /* kept open while descriptors last */
+};
+
+/* What a thread is doing, as far as the kernel tells without stopping it. */
+struct activity {
+    bool running; /* or ready to; the rest is known only otherwise */
+    long syscall; /* -1 if it sleeps outside of one */
+    uint64_t arguments[6], sp, pc;
+};
+
+struct tasks {
+    const struct process *process;
+    GPtrArray *all;
+    GHashTable *by_tid;
+    int64_t unaccounted; /* CPU time of the process that is not in the counters of `all` */
+    int descriptor_limit;
+    unsigned version; /* rises when `all` changes */
+};
+
+struct tasks *tasks_new(const struct process *process);
+void tasks_free(struct tasks *tasks);
+
+/* Adds new threads and frees those that have ended. Drop all pointers to tasks when `version` changes. */
+void tasks_relist(struct tasks *tasks);
+
+/* Sets `has_run` on those that have; may relist. Threads that have long been asleep cost nothing. */
+void tasks_poll(struct tasks *tasks, int64_t now);
+
+/* The same for one. True if it has run since it was last polled, or if the kernel does not tell. */
+bool task_poll(struct tasks *tasks, struct task *task, int64_t now);
+
+/* False if the thread has ended. */
+bool task_activity(struct tasks *tasks, struct task *task, struct activity *activity);
