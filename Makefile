@@ -30,10 +30,16 @@ $(BUILD)/%.o: %.c | packages
 	$(CC) $(COMPILE_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
 ASSETS = src/formats/assets
+PAGE_STYLES = theme layout tables
+# Each after those that it imports.
+PAGE_SCRIPTS = dom data weights view boxes flame_paint flame lanes timeline summary table syntax detail main
 $(BUILD)/assets.c: tools/embed $(wildcard $(ASSETS)/*.* $(ASSETS)/page/*)
 	@mkdir -p $(@D)
 	tools/embed asset_flamegraph_style $(ASSETS)/palette.css $(ASSETS)/flamegraph.css >$@.new
 	tools/embed asset_flamegraph_script $(ASSETS)/labels.js $(ASSETS)/flamegraph.js >>$@.new
+	tools/embed asset_page $(ASSETS)/page/page.html >>$@.new
+	tools/embed asset_page_style $(ASSETS)/palette.css $(PAGE_STYLES:%=$(ASSETS)/page/%.css) >>$@.new
+	tools/embed asset_page_script $(ASSETS)/labels.js $(PAGE_SCRIPTS:%=$(ASSETS)/page/%.js) >>$@.new
 	mv $@.new $@
 
 $(TESTS): COMPILE_FLAGS += -Itests

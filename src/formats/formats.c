@@ -3,6 +3,7 @@
 #include <string.h>
 
 static const struct format formats[] = {
+    {.name = "html", .suffixes = {".html", ".htm"}, .write = html_write},
     {.name = "flamegraph", .suffixes = {".svg"}, .write = flamegraph_write},
     {.name = "folded", .alias = "raw", .suffixes = {".folded"}, .write = folded_write},
 };

@@ -11,6 +11,7 @@ struct document {
     const struct profile *profile; /* threads in every state: the writer applies the selection */
     const struct selection *selection;
     const char *title; /* safe to print */
+    struct sources *sources; /* for the page, or NULL */
 };
 
 /* The caller learns of failed writes from the stream. */
@@ -30,3 +31,4 @@ const struct format *format_of_path(const char *path);
 
 format_writer flamegraph_write;
 format_writer folded_write;
+format_writer html_write;

@@ -1,0 +1,149 @@
+// The sortable table of functions, or of lines.
+import { percent, samplesText } from "../labels.js";
+import { about, allFrames, amountText, excerptOf, functionOf, lineOf, placeOf } from "./data.js";
+import { byId, element, makeSwitch, segment, swatch } from "./dom.js";
+import { change, derived, FILTERS, ownBy, shownFunction, view, watch } from "./view.js";
+import { weights } from "./weights.js";
+
+const ROWS_AT_A_TIME = 100;
+
+const tableBody = /** @type {HTMLElement} */ (byId("table").querySelector("tbody"));
+const listing = { byLine: false, column: "own", reversed: false, rows: ROWS_AT_A_TIME };
+
+/**
+ * @param {number} samples
+ * @param {...HTMLElement} segments
+ */
+function amountCell(samples, ...segments) {
+  const cell = element(
+    "td",
+    samples ? "amount" : "amount none",
+    element("span", "", amountText(samples)),
+    element("b", "", percent(samples, weights.all)),
+    element("div", "meter", ...segments),
+  );
+  cell.title = samplesText(samples);
+  return cell;
+}
+
+/**
+ * @param {number} id a frame
+ * @param {boolean} byLine
+ */
+export function nameOf(id, byLine) {
+  const frame = allFrames[id];
+  const text = byLine && excerptOf(frame)?.lines[frame.line]?.trim();
+  const place = placeOf(frame, !byLine);
+  const name = element(
+    "span",
+    "name",
+    element("code", "", text || frame.name),
+    " ",
+    element("small", "", place),
+  );
+  name.title = `${frame.name}\n${place}`;
+  return name;
+}
+
+/**
+ * @param {number} id
+ * @param {number[]} members the frames of its group, which may be of several kinds
+ * @param {number} total
+ */
+function makeRow(id, members, total) {
+  const ownByKind = about.frameKinds.map(() => 0);
+  for (const member of members) ownByKind[allFrames[member].kind] += derived.own[member];
+  const own = ownByKind.reduce((sum, samples) => sum + samples);
+  const mainKind = own ? ownByKind.indexOf(Math.max(...ownByKind)) : allFrames[id].kind;
+  const segments = about.frameKinds.flatMap(({ style }, kind) =>
+    ownByKind[kind] ? segment(style, ownByKind[kind] / weights.all) : [],
+  );
+  const row = element(
+    "tr",
+    "",
+    element("td", "", swatch(about.frameKinds[mainKind].style), nameOf(id, listing.byLine)),
+    amountCell(own, ...segments),
+    amountCell(total, segment("neutral", total / weights.all)),
+  );
+  row.dataset.function = String(functionOf[id]);
+  row.tabIndex = -1;
+  for (const type of ["click", "focus"])
+    row.addEventListener(type, () => view.chosen !== functionOf[id] && change({ chosen: functionOf[id] }));
+  return row;
+}
+
+/**
+ * @param {Uint32Array} groups
+ * @param {Float64Array} totals
+ */
+function sortedGroups(groups, totals) {
+  const own = ownBy(groups);
+  const wanted = new Uint8Array(groups.length);
+  groups.forEach((group, frame) => (wanted[group] |= Number(totals[group] > 0 && !derived.matches?.[frame])));
+  const collator = new Intl.Collator("en");
+  /** @type {Record<string, (a: number, b: number) => number>} */
+  const orders = {
+    name: (a, b) => collator.compare(allFrames[a].name, allFrames[b].name),
+    own: (a, b) => own[b] - own[a] || totals[b] - totals[a],
+    total: (a, b) => totals[b] - totals[a] || own[b] - own[a],
+  };
+  const ids = [...groups.keys()].filter((id) => wanted[id]).sort(orders[listing.column]);
+  return listing.reversed ? ids.reverse() : ids;
+}
+
+function showChosenRow() {
+  const shown = String(shownFunction());
+  const rows = [...tableBody.querySelectorAll("tr")];
+  const entry =
+    rows.find((row) => row === document.activeElement) ?? rows.find((row) => row.dataset.function === shown);
+  for (const row of rows) {
+    row.classList.toggle("chosen", row.dataset.function === shown);
+    row.tabIndex = row === (entry ?? rows[0]) ? 0 : -1;
+  }
+}
+
+function showTable() {
+  const [groups, totals] = listing.byLine
+    ? [lineOf, derived.lineTotals]
+    : [functionOf, derived.functionTotals];
+  const ids = sortedGroups(groups, totals);
+  const members = new Map(ids.slice(0, listing.rows).map((id) => [id, /** @type {number[]} */ ([])]));
+  groups.forEach((group, frame) => members.get(group)?.push(frame));
+  tableBody.replaceChildren(...[...members].map(([id, frames]) => makeRow(id, frames, totals[id])));
+  byId("more").hidden = ids.length <= listing.rows;
+  byId("more").textContent = `Show more of ${ids.length.toLocaleString("en")}`;
+  for (const heading of byId("table").querySelectorAll("button")) {
+    const order = listing.reversed === (listing.column === "name") ? "descending" : "ascending";
+    heading.parentElement?.setAttribute("aria-sort", heading.value === listing.column ? order : "none");
+  }
+  showChosenRow();
+}
+
+/** @param {Partial<typeof listing>} changes */
+function relist(changes) {
+  Object.assign(listing, changes);
+  showTable();
+}
+
+export function startTable() {
+  const showListing = makeSwitch("listing", (value) => {
+    showListing(value);
+    relist({ byLine: value === "line" });
+  });
+  showListing("function");
+  for (const heading of byId("table").querySelectorAll("button")) {
+    const column = heading.value;
+    heading.addEventListener("click", () =>
+      relist({ column, reversed: column === listing.column && !listing.reversed }),
+    );
+  }
+  byId("more").addEventListener("click", () => relist({ rows: listing.rows + 5 * ROWS_AT_A_TIME }));
+  tableBody.addEventListener("keydown", (event) => {
+    const row = /** @type {HTMLElement} */ (event.target);
+    const next = { ArrowUp: row.previousElementSibling, ArrowDown: row.nextElementSibling }[event.key];
+    if (next !== undefined) event.preventDefault();
+    if (next instanceof HTMLElement) next.focus();
+  });
+  watch([...FILTERS, "query", "byFunction"], showTable);
+  watch(["chosen"], showChosenRow);
+}
