@@ -7,6 +7,8 @@
 #include "target/permission.h"
 
 #define STOP_PATIENCE (200 * NS_PER_US)
+#define PC_PATIENCE                                                                                          \
+    (20 * NS_PER_MS) /* a thread that is waiting for a CPU tells its PC only once it has one */
 #define STARTUP_TIME (2 * NS_PER_S)
 #define STARTUP_POLL (5 * NS_PER_MS)
 #define SPARE_TIME NS_PER_S
@@ -51,6 +53,7 @@ struct observer *observer_new(const struct process *process, struct tracer *trac
     observer->tasks = tasks_new(process);
     observer->reader = frame_reader_new(runtime);
     observer->names = thread_names_new(runtime);
+    observer->jit = jit_new(process);
     observer->runtime = g_steal_pointer(&runtime);
     return observer;
 }
@@ -76,6 +79,7 @@ struct observer *observer_new_patiently(const struct process *process, struct tr
 
 void observer_free(struct observer *observer)
 {
+    jit_free(observer->jit);
     thread_names_free(observer->names);
     frame_reader_free(observer->reader);
     tasks_free(observer->tasks);
@@ -164,10 +168,11 @@ static enum read_status read_sleeping(struct observer *observer, struct observed
     return confirmed && !has_run ? status : READ_UNSETTLED;
 }
 
-static enum read_status read_paused(struct observer *observer, struct observed_thread *thread)
+static enum read_status read_paused(struct observer *observer, struct observed_thread *thread, uint64_t *pc)
 {
     CLEANUP(attach_resume)
-    struct pause pause = attach_pause(observer->tracer, observer->process, thread->tid, STOP_PATIENCE);
+    struct pause pause =
+        attach_pause(observer->tracer, observer->process, thread->tid, pc ? PC_PATIENCE : STOP_PATIENCE);
 
     if (pause.status == PAUSE_GONE)
         return READ_STALE;
@@ -175,6 +180,10 @@ static enum read_status read_paused(struct observer *observer, struct observed_t
         return READ_UNSETTLED;
     if (pause.status == PAUSE_LATE)
         return read_frames_moving(observer->reader, &thread->python);
+    if (pc) {
+        *pc = arch_pc(&pause.registers);
+        jit_mark(observer->jit);
+    }
     return read_frames(observer->reader, &thread->python);
 }
 
@@ -182,16 +191,22 @@ static enum read_status read_running(struct observer *observer, struct observed_
 {
     /* A stop that lands as a thread enters a long write cuts that short, so spare one that makes them. */
     bool may_stop = observer->tracer && observer->now >= thread->spare_until;
+    bool wants_pc = may_stop && jit_is_present(observer->jit, observer->now);
+    uint64_t pc = 0;
 
-    if (!may_stop || !(insist || holds_gil(observer, thread))) {
+    if (!may_stop || !(insist || wants_pc || holds_gil(observer, thread))) {
         enum read_status status = read_frames_moving(observer->reader, &thread->python);
 
         if (!may_stop || status != READ_OK || !thread->python.stack.holds_gil)
             return status;
     }
 
-    enum read_status status = read_paused(observer, thread);
-    return read_frames_confirm(observer->reader) ? status : READ_UNSETTLED;
+    enum read_status status = read_paused(observer, thread, wants_pc ? &pc : NULL);
+    if (!read_frames_confirm(observer->reader))
+        return READ_UNSETTLED;
+    if (pc && status == READ_OK)
+        thread->python.jit_leaf = g_strdup(jit_name(observer->jit, pc));
+    return status;
 }
 
 static enum read_status read_thread(struct observer *observer, struct observed_thread *thread)
@@ -215,6 +230,7 @@ static void update_thread(struct observer *observer, struct observed_thread *thr
     enum read_status status = READ_OK;
 
     g_ptr_array_add(observer->changed, thread);
+    g_clear_pointer(&thread->python.jit_leaf, g_free);
     if (thread->task && thread->python.states->len)
         status = read_thread(observer, thread);
     if (status != READ_OK || !thread->python.states->len) {

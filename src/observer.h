@@ -4,6 +4,7 @@
 
 #include "attach.h"
 #include "cpython/thread_names.h"
+#include "jit/jit.h"
 #include "profile/profile.h"
 #include "read_frames.h"
 #include "target/tasks.h"
@@ -37,6 +38,7 @@ struct observer {
     struct tasks *tasks;
     struct frame_reader *reader;
     struct thread_names *names;
+    struct jit *jit;
     unsigned tasks_version;
     int64_t now;
 };

@@ -37,6 +37,7 @@ void python_thread_clear(struct python_thread *thread)
     g_array_unref(thread->states);
     g_array_unref(thread->stack.frames);
     view_plan_clear(&thread->plan);
+    g_free(thread->jit_leaf);
 }
 
 struct frame_reader *frame_reader_new(const struct runtime *runtime)

@@ -40,6 +40,7 @@ struct python_thread {
     GArray *states; /* of struct thread_state */
     struct view_plan plan;
     struct raw_stack stack;
+    char *jit_leaf; /* the generated function that it was stopped in, or NULL */
 };
 
 void python_thread_init(struct python_thread *thread);

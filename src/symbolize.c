@@ -162,5 +162,11 @@ const GArray *symbolize(struct symbolizer *symbolizer, const struct python_threa
         if (raw->follows_gap)
             add_marker(symbolizer, MARKER_TRUNCATED);
     }
+    if (thread->jit_leaf) {
+        struct frame leaf = {.kind = FRAME_JIT, .name = thread->jit_leaf, .jitted = true};
+
+        g_array_append_val(symbolizer->named,
+                           ((struct named_frame){.id = profile_intern_frame(symbolizer->profile, &leaf)}));
+    }
     return symbolizer->named;
 }
