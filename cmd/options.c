@@ -76,8 +76,7 @@ bool options_parse_time(const char *option, const char *text, int64_t *time, GEr
     return fail(error, "%s takes a time such as 30, 1.5s, 500ms, 5m or 2h, not '%s'", option, text);
 }
 
-/* Leaves `number` alone if the option was not given. */
-static bool parse_count(const char *option, const char *text, int max, int *number, GError **error)
+bool options_parse_count(const char *option, const char *text, int max, int *number, GError **error)
 {
     guint64 value;
 
@@ -106,7 +105,7 @@ static bool parse_with_process(GOptionContext *context, char **argv, int count, 
     sampling->rate = DEFAULT_RATE;
     g_option_context_add_main_entries(context, entries, NULL);
     return parse_words(context, argv, count, error) &&
-           parse_count("--pid", pid, G_MAXINT, &target->pid, error);
+           options_parse_count("--pid", pid, G_MAXINT, &target->pid, error);
 }
 
 bool options_parse_process(GOptionContext *context, char **argv, struct target_options *target,
@@ -137,7 +136,7 @@ bool options_parse_target(GOptionContext *context, char **argv, struct target_op
     }
     g_option_context_add_main_entries(context, entries, NULL);
     if (!parse_with_process(context, argv, count, target, error) ||
-        !parse_count("--rate", rate, MAX_RATE, &target->sampling.rate, error) ||
+        !options_parse_count("--rate", rate, MAX_RATE, &target->sampling.rate, error) ||
         (duration && !options_parse_time("--duration", duration, &target->duration, error)))
         return false;
     if (duration && !target->duration)

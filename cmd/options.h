@@ -33,3 +33,6 @@ void target_options_clear(struct target_options *target);
 
 /* "30", "1.5s", "500ms", "5m", "2h". `option` is for the message. */
 bool options_parse_time(const char *option, const char *text, int64_t *time, GError **error);
+
+/* From 1 to `max`. Leaves `number` alone if `text` is NULL. */
+bool options_parse_count(const char *option, const char *text, int max, int *number, GError **error);

@@ -13,6 +13,7 @@ static const struct command {
     {"top", "TARGET", "live view of where the time goes (the default)", command_top},
     {"record", "TARGET [-o FILE]...", "sample into one or more files", command_record},
     {"dump", "-p PID", "every stack, now", command_dump},
+    {"report", "FILE... [-o FILE]...", "merge, filter and convert recordings", command_report},
 };
 
 static void print_usage(FILE *out)

@@ -10,7 +10,7 @@
 struct document {
     const struct profile *profile; /* threads in every state: the writer applies the selection */
     const struct selection *selection;
-    const char *title; /* safe to print */
+    const char *title;       /* safe to print */
     struct sources *sources; /* for the page, or NULL */
 };
 
@@ -21,6 +21,7 @@ struct format {
     const char *name, *alias;
     const char *suffixes[2]; /* that imply it; the first is for default names */
     format_writer *write;
+    bool totals_only; /* it shows no times, so like samples may be added up beforehand */
 };
 
 /* `error` lists the formats. */
@@ -29,6 +30,15 @@ const struct format *format_named(const char *name, GError **error);
 /* The format that a file name implies, or NULL. */
 const struct format *format_of_path(const char *path);
 
+/* ".html, .svg, ...", for a message. */
+char *format_list_suffixes(void);
+
+format_writer callgrind_write;
+format_writer chrometrace_write;
+format_writer firefox_write;
 format_writer flamegraph_write;
 format_writer folded_write;
 format_writer html_write;
+format_writer pprof_write;
+format_writer speedscope_write;
+format_writer text_write;

@@ -15,7 +15,7 @@ static char **make_labels(const struct profile *profile)
     return labels;
 }
 
-static uint32_t shared_depth(struct stack a, struct stack b)
+uint32_t stack_shared_depth(struct stack a, struct stack b)
 {
     uint32_t depth = 0, limit = MIN(a.depth, b.depth);
 
@@ -29,7 +29,7 @@ static int compare_stacks(const void *left, const void *right, void *context)
     struct stack a = ((const struct stack_total *)left)->stack,
                  b = ((const struct stack_total *)right)->stack;
     char **labels = context;
-    uint32_t fork = shared_depth(a, b);
+    uint32_t fork = stack_shared_depth(a, b);
 
     if (fork == a.depth || fork == b.depth)
         return (a.depth > b.depth) - (a.depth < b.depth);
@@ -70,6 +70,20 @@ void aggregate_free(struct aggregate *aggregate)
     g_free(aggregate);
 }
 
+struct profile *aggregate_functions(const struct aggregate *aggregate, frame_id **of_frame)
+{
+    struct profile *functions = profile_new();
+
+    *of_frame = g_new0(frame_id, profile_frame_count(aggregate->profile) + 1);
+    for (frame_id id = 0; id < profile_frame_count(aggregate->profile); id++) {
+        struct frame function = *profile_frame(aggregate->profile, id);
+
+        function.line = function.first_line;
+        (*of_frame)[id] = profile_intern_frame(functions, &function);
+    }
+    return functions;
+}
+
 /* Closes the nodes from `open` up to the one at `depth`, which is returned. */
 static uint32_t close_nodes(GArray *tree, uint32_t open, uint32_t depth)
 {
@@ -92,7 +106,7 @@ GArray *aggregate_call_tree(const struct aggregate *aggregate, uint32_t *leaves)
     g_array_append_vals(tree, &(struct call_node){0}, 1);
     for (uint32_t i = 0; i < aggregate->stack_count; i++) {
         const struct stack_total *entry = &aggregate->stacks[i];
-        uint32_t depth = shared_depth(previous, entry->stack);
+        uint32_t depth = stack_shared_depth(previous, entry->stack);
 
         open = close_nodes(tree, open, depth);
         for (; depth < entry->stack.depth; depth++) {

@@ -22,6 +22,13 @@ void aggregate_free(struct aggregate *aggregate);
 typedef struct aggregate Aggregate;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Aggregate, aggregate_free)
 
+/* How many frames two stacks have in common, from the root on. */
+uint32_t stack_shared_depth(struct stack a, struct stack b);
+
+/* A profile of nothing but frames, one for each function, at its first line. `of_frame` gets the function
+ * of each of the aggregate's frames, by id; free it. */
+struct profile *aggregate_functions(const struct aggregate *aggregate, frame_id **of_frame);
+
 struct call_node {
     frame_id frame;  /* none for the root */
     uint32_t depth;  /* 0 for the root */

@@ -32,3 +32,13 @@ void frame_append_label(GString *out, const struct frame *frame, bool by_functio
     else if (frame->jitted)
         g_string_append(out, "_[j]");
 }
+
+char *frame_short_label(const struct frame *frame)
+{
+    GString *label = g_string_new(NULL);
+    struct frame placeless = *frame;
+
+    placeless.file = placeless.module = "";
+    frame_append_label(label, &placeless, false);
+    return g_string_free(label, FALSE);
+}

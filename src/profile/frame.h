@@ -37,3 +37,6 @@ const char *frame_kind_name(enum frame_kind kind);
 
 /* Appends the label that people see, safe to print. By function, the line is the function's first. */
 void frame_append_label(GString *out, const struct frame *frame, bool by_function);
+
+/* The label without its place, for formats that keep the file and line apart. Free it. */
+char *frame_short_label(const struct frame *frame);

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/hash.h"
+
 /* Items by id, and their ids by value. */
 struct interned {
     GPtrArray *items;
@@ -20,16 +22,11 @@ enum {
     INTERNING_OVERHEAD = 56 /* per item: the allocator's, the array's and the table's */
 };
 
-static uint64_t mix(uint64_t hash, uint64_t value)
-{
-    return (hash ^ value) * UINT64_C(0x9e3779b97f4a7c15) + (hash >> 29);
-}
-
 static guint frame_hash(const void *key)
 {
     const struct frame *frame = key;
 
-    return mix(mix(mix(0, (uintptr_t)frame->name), (uintptr_t)frame->path), frame->line) >> 32;
+    return hash_mix(hash_mix(hash_mix(0, (uintptr_t)frame->name), (uintptr_t)frame->path), frame->line) >> 32;
 }
 
 static gboolean frame_equal(const void *left, const void *right)
@@ -47,7 +44,7 @@ static guint stack_hash(const void *key)
     uint64_t hash = stack->depth;
 
     for (uint32_t i = 0; i < stack->depth; i++)
-        hash = mix(hash, stack->frames[i]);
+        hash = hash_mix(hash, stack->frames[i]);
     return hash >> 32;
 }
 
@@ -174,6 +171,14 @@ void profile_add_sample(struct profile *profile, const struct sample *sample)
     g_array_append_vals(profile->samples, sample, 1);
 }
 
+void profile_add_samples(struct profile *profile, struct sample like, uint64_t count)
+{
+    for (; count; count -= like.count) {
+        like.count = MIN(count, UINT32_MAX);
+        profile_add_sample(profile, &like);
+    }
+}
+
 struct run_facts *profile_facts(struct profile *profile)
 {
     return &profile->facts;
@@ -186,6 +191,8 @@ const struct run_facts *profile_read_facts(const struct profile *profile)
 
 int64_t facts_sample_time(const struct run_facts *facts)
 {
+    if (facts->sample_time)
+        return facts->sample_time;
     /* The last tick may be up to a period before the end. */
     if (!facts->ticks || facts->duration / (int64_t)(facts->ticks + 1) <= facts->period)
         return facts->period;
@@ -228,9 +235,20 @@ const struct sample *profile_samples(const struct profile *profile, size_t *coun
     return (const void *)profile->samples->data;
 }
 
+struct sample *profile_edit_samples(struct profile *profile, size_t *count)
+{
+    *count = profile->samples->len;
+    return (void *)profile->samples->data;
+}
+
+void profile_keep_samples(struct profile *profile, size_t count)
+{
+    g_array_set_size(profile->samples, count);
+}
+
 void profile_clear_samples(struct profile *profile)
 {
-    g_array_set_size(profile->samples, 0);
+    profile_keep_samples(profile, 0);
 }
 
 size_t profile_size(const struct profile *profile)

@@ -36,15 +36,17 @@ struct sample {
 };
 
 struct run_facts {
-    int64_t start;    /* wall-clock time, since the epoch */
-    int64_t duration; /* so far */
-    int64_t period;   /* between ticks, as asked for */
-    int64_t paused;   /* how long, in all, we held a thread stopped */
-    uint64_t ticks;   /* rounds of sampling done */
-    uint64_t dropped; /* ticks that came too late, and stacks that could not be read or verified */
+    int64_t start;       /* wall-clock time, since the epoch */
+    int64_t duration;    /* so far */
+    int64_t period;      /* between ticks, as asked for */
+    int64_t sample_time; /* set by merging; read it through facts_sample_time() */
+    int64_t paused;      /* how long, in all, we held a thread stopped */
+    uint64_t ticks;      /* rounds of sampling done */
+    uint64_t dropped;    /* ticks that came too late, and stacks that could not be read or verified */
     uint64_t unwind_failures;
     bool native;            /* native frames were recorded */
     bool approximate_lines; /* a JIT ran that does not keep the line of its Python frames current */
+    bool untimed;           /* from a file of totals: the samples have no times, and all count as running */
     char python[32];        /* "3.13.1" */
     char jits[256];         /* the JITs seen, joined by ", " */
     char eval_hook[256];    /* "symbol (module)" of the PEP 523 hook seen */
@@ -67,6 +69,10 @@ stack_id profile_intern_stack(struct profile *profile, struct stack stack);
 thread_id profile_intern_thread(struct profile *profile, const struct profile_thread *thread);
 void profile_add_sample(struct profile *profile, const struct sample *sample);
 
+/* The same for a count, up to MAX_SAMPLE_COUNT, that may not fit in one struct sample. */
+#define MAX_SAMPLE_COUNT (UINT64_C(1) << 40)
+void profile_add_samples(struct profile *profile, struct sample like, uint64_t count);
+
 struct run_facts *profile_facts(struct profile *profile);
 const struct run_facts *profile_read_facts(const struct profile *profile);
 const struct frame *profile_frame(const struct profile *profile, frame_id id);
@@ -76,6 +82,10 @@ uint32_t profile_frame_count(const struct profile *profile);
 uint32_t profile_stack_count(const struct profile *profile);
 uint32_t profile_thread_count(const struct profile *profile);
 const struct sample *profile_samples(const struct profile *profile, size_t *count);
+
+/* For changing samples in place; profile_keep_samples() then drops all but the first `count`. */
+struct sample *profile_edit_samples(struct profile *profile, size_t *count);
+void profile_keep_samples(struct profile *profile, size_t count);
 
 /* Forgets the samples, once they are consumed; ids stay valid. */
 void profile_clear_samples(struct profile *profile);

@@ -16,8 +16,7 @@ const char *time_kind_name(enum time_kind kind)
     return names[kind];
 }
 
-/* TIME_KINDS for a marker that says nothing about the code. */
-static enum time_kind kind_of_frame(const struct frame *frame)
+enum time_kind time_kind_of_frame(const struct frame *frame)
 {
     if (frame->kind == FRAME_NATIVE && !frame->jitted)
         return TIME_NATIVE;
@@ -37,7 +36,7 @@ enum time_kind time_kind_of_stack(const struct profile *profile, stack_id stack)
     enum time_kind leaf = TIME_KINDS;
 
     for (uint32_t i = frames.depth; i-- > 0;) {
-        enum time_kind kind = kind_of_frame(profile_frame(profile, frames.frames[i]));
+        enum time_kind kind = time_kind_of_frame(profile_frame(profile, frames.frames[i]));
 
         if (kind == TIME_GC || kind == TIME_JIT_COMPILE)
             return kind;

@@ -16,6 +16,9 @@ enum time_kind {
 /* "interpreted", "JIT code", ... */
 const char *time_kind_name(enum time_kind kind);
 
+/* TIME_KINDS for a marker that says nothing about the code. */
+enum time_kind time_kind_of_frame(const struct frame *frame);
+
 /* Of a running thread. The innermost [gc] or [jit compile] claims all below it; else the leaf decides. */
 enum time_kind time_kind_of_stack(const struct profile *profile, stack_id stack);
 

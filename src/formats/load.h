@@ -1,0 +1,23 @@
+/* Reading a profile: a recording, another tool's pprof file, or folded stacks, told apart by content. */
+#pragma once
+
+#include "formats/input.h"
+#include "profile/profile.h"
+
+enum {
+    LOAD_MAX_DEPTH = 100000
+};
+
+struct load {
+    bool totals_only; /* in: times are not wanted, so like samples may be added up to save memory */
+    bool unfinished;  /* out: a recording that was cut short, or is still being written */
+};
+
+/* "-" is standard input. The error names the file. */
+struct profile *load_path(const char *path, struct load *load, GError **error);
+
+/* Takes `fd`. */
+struct profile *load_fd(int fd, struct load *load, GError **error);
+
+bool folded_read(struct input *input, struct profile *profile, GError **error);
+bool pprof_read(struct input *input, struct profile *profile, struct load *load, GError **error);
