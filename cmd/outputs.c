@@ -76,6 +76,14 @@ bool outputs_prepare(struct outputs *outputs, const char *default_format, const 
     return true;
 }
 
+bool outputs_include(const struct outputs *outputs, format_writer *write)
+{
+    for (size_t i = 0; i < outputs->count; i++)
+        if (outputs->list[i].format->write == write)
+            return true;
+    return false;
+}
+
 bool outputs_want_totals_only(const struct outputs *outputs, const struct format *except)
 {
     for (size_t i = 0; i < outputs->count; i++)

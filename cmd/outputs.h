@@ -22,6 +22,8 @@ void outputs_add_options(GOptionContext *context, struct outputs *outputs, const
 bool outputs_prepare(struct outputs *outputs, const char *default_format, const char *default_stem,
                      GError **error);
 
+bool outputs_include(const struct outputs *outputs, format_writer *write);
+
 /* True if no output shows times, leaving aside those in the format `except`. */
 bool outputs_want_totals_only(const struct outputs *outputs, const struct format *except);
 

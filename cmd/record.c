@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "commands.h"
+#include "formats/html_sources.h"
 #include "recorder.h"
 #include "session.h"
 
@@ -20,6 +21,8 @@ struct record {
     char *every_text, *keep_text;
     int64_t every;
     int keep;
+    gboolean no_source;
+    struct sources *sources;
 };
 
 static void record_clear(struct record *record)
@@ -28,6 +31,7 @@ static void record_clear(struct record *record)
     outputs_clear(&record->outputs);
     g_free(record->every_text);
     g_free(record->keep_text);
+    g_clear_pointer(&record->sources, sources_free);
 }
 
 static bool parse_options(struct record *record, char **argv, int *status, GError **error)
@@ -37,6 +41,8 @@ static bool parse_options(struct record *record, char **argv, int *status, GErro
          "Start new files this often. In their names %t is the time and %p the process", "TIME"},
         {"keep", 0, 0, G_OPTION_ARG_FILENAME, &record->keep_text, "With --every, keep only the last N files",
          "N"},
+        {"no-source", 0, 0, G_OPTION_ARG_NONE, &record->no_source, "Leave source text out of the HTML page",
+         NULL},
         G_OPTION_ENTRY_NULL,
     };
     g_autoptr(GOptionContext) context =
@@ -98,6 +104,8 @@ static void sample(const struct record *record, struct session *session, struct 
 
         elapsed = profile_facts(profile)->duration;
         step = next_step(event, profile, file_end);
+        if (record->sources)
+            sources_collect(record->sources, profile, 0);
         if (!recorder_add(recorder, profile, step) && step != RECORDER_END) {
             recorder_add(recorder, profile, RECORDER_END);
             return;
@@ -128,10 +136,13 @@ bool command_record(char **argv, int *status, GError **error)
     if (!session)
         return false;
 
+    if (outputs_include(&record.outputs, html_write) && !record.no_source)
+        record.sources = sources_of_processes(session_pid(session));
+
     g_autofree char *title = make_title(&record.target, session_pid(session));
     struct recorder *recorder = recorder_new(&(struct recorder_options){
         .outputs = &record.outputs,
-        .document = {.selection = &record.selection, .title = title},
+        .document = {.selection = &record.selection, .title = title, .sources = record.sources},
         .pid = session_pid(session),
         .every = record.every,
         .keep = record.keep,

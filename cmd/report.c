@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "commands.h"
+#include "formats/html_sources.h"
 #include "formats/load.h"
 #include "options.h"
 #include "outputs.h"
@@ -13,7 +14,8 @@
 #include "profile/merge.h"
 
 struct report {
-    char **inputs;
+    char **inputs, *source_directory;
+    struct sources *sources;
     char *from, *to, **focus, **ignore; /* as given */
     struct selection selection;
     struct filter filter;
@@ -23,6 +25,8 @@ struct report {
 static void report_clear(struct report *report)
 {
     g_strfreev(report->inputs);
+    g_free(report->source_directory);
+    g_clear_pointer(&report->sources, sources_free);
     g_free(report->from);
     g_free(report->to);
     g_strfreev(report->focus);
@@ -76,6 +80,8 @@ static bool parse_options(struct report *report, char **argv, GError **error)
          "Only stacks with a frame whose label matches", "REGEX"},
         {"ignore", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &report->ignore,
          "No stacks with a frame whose label matches", "REGEX"},
+        {"source-dir", 0, 0, G_OPTION_ARG_FILENAME, &report->source_directory,
+         "Show hot lines in the HTML page, from the files below DIR", "DIR"},
         {G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &report->inputs, NULL, NULL},
         G_OPTION_ENTRY_NULL,
     };
@@ -92,7 +98,9 @@ static bool parse_options(struct report *report, char **argv, GError **error)
         return false;
     if (!report->inputs)
         return fail(error, "no file to read. Make one with 'pyframetop record -p PID -o run.pb.gz'");
-    return parse_filter(report, error);
+    if (report->source_directory)
+        report->sources = sources_in_directory(report->source_directory, error);
+    return (report->sources || !report->source_directory) && parse_filter(report, error);
 }
 
 static bool spares_inputs(const struct report *report, GError **error)
@@ -163,11 +171,14 @@ bool command_report(char **argv, G_GNUC_UNUSED int *status, GError **error)
 
     g_autoptr(Profile) profile = load_inputs(&report, error);
     g_autofree char *title = make_title(report.inputs);
-    struct document document = {.profile = profile, .selection = &report.selection, .title = title};
+    struct document document = {
+        .profile = profile, .selection = &report.selection, .title = title, .sources = report.sources};
 
     if (!profile)
         return false;
     filter_apply(&report.filter, profile);
+    if (report.sources)
+        sources_collect(report.sources, profile, 0);
     outputs_warn_if_empty(&document);
     for (size_t i = 0; i < report.outputs.count; i++)
         if (!output_write(&report.outputs.list[i], report.outputs.list[i].path, &document, error))
