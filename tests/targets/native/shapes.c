@@ -1,0 +1,147 @@
+/* A library whose functions have the kinds of frame that make unwinding and naming hard. The tests find a
+ * line by the word in its comment. */
+#include <alloca.h>
+#include <signal.h>
+#include <stdint.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/mman.h>
+#include <time.h>
+#include <unistd.h>
+
+#define FRAME __attribute__((noinline))
+
+typedef void (*callback)(void);
+
+void spin_inlined(void), spin_hidden(void), spin_in_handler(void), spin_realigned(void), spin_in_vdso(void);
+void spin_without_cfi(void), spin_lost(void), spin_generated(void), sleep_under_alloca(void);
+void call_back(callback function), recurse(int depth);
+int wait_in_epoll(void);
+
+static volatile unsigned long sink;
+
+static inline __attribute__((always_inline)) void inner_inline(void)
+{
+    for (int i = 0; i < 200000; i++)
+        sink += i; /* innermost */
+}
+
+static inline __attribute__((always_inline)) void outer_inline(void)
+{
+    inner_inline(); /* middle */
+}
+
+FRAME void spin_inlined(void)
+{
+    outer_inline(); /* outermost */
+}
+
+static FRAME void hidden_neighbour(void)
+{
+    for (int i = 0; i < 200000; i++)
+        sink ^= i;
+}
+
+FRAME void spin_hidden(void)
+{
+    hidden_neighbour();
+    sink++;
+}
+
+FRAME void call_back(callback function)
+{
+    function(); /* calls back */
+    sink++;
+}
+
+FRAME void recurse(int depth) // NOLINT(misc-no-recursion): that is its purpose
+{
+    if (depth)
+        recurse(depth - 1);
+    else
+        spin_inlined();
+    sink++;
+}
+
+static FRAME void on_signal(int number)
+{
+    spin_inlined(); // NOLINT(bugprone-signal-handler,cert-sig30-c): it only counts
+    sink += number;
+}
+
+FRAME void spin_in_handler(void)
+{
+    signal(SIGUSR2, on_signal);
+    raise(SIGUSR2);
+    sink++;
+}
+
+FRAME void spin_realigned(void)
+{
+    _Alignas(128) char aligned[128];
+    char *varying = alloca(64 + sink % 64);
+
+    for (int i = 0; i < 5000; i++) {
+        memset(varying, i, 1 + sink % 64);
+        memcpy(aligned, varying, 1 + sink % 64);
+        __asm__ volatile("" : : "r"(aligned) : "memory");
+    }
+}
+
+FRAME void spin_in_vdso(void)
+{
+    struct timespec now;
+
+    for (int i = 0; i < 5000; i++)
+        clock_gettime(CLOCK_MONOTONIC, &now);
+}
+
+static FRAME void sleep_with_buffer(void)
+{
+    size_t size = 1000 + sink % 2;
+    char *buffer = memset(alloca(size), 0, size);
+
+    sleep(1000);
+    __asm__ volatile("" : : "r"(buffer) : "memory");
+}
+
+FRAME void sleep_under_alloca(void)
+{
+    sleep_with_buffer();
+    sink++;
+}
+
+/* -1 if interrupted */
+FRAME int wait_in_epoll(void)
+{
+    int poller = epoll_create1(0);
+    int result = epoll_wait(poller, &(struct epoll_event){0}, 1, 20);
+
+    close(poller);
+    return result;
+}
+
+/* No CFI. The first is built like OpenBLAS's kernels; the second leaves no way to its caller. */
+__asm__(
+    ".text\n.globl spin_without_cfi\n.type spin_without_cfi, @function\nspin_without_cfi:\n"
+    "sub $96, %rsp; mov %rbx, (%rsp); mov %rbp, 8(%rsp); mov %rsp, %rbx; sub $4096, %rsp; and $-4096, %rsp\n"
+    "mov $500000, %ebp; 1: dec %rbp; jnz 1b\n"
+    "mov %rbx, %rsp; mov (%rsp), %rbx; mov 8(%rsp), %rbp; add $96, %rsp; ret\n"
+    ".size spin_without_cfi, . - spin_without_cfi\n"
+    ".globl spin_lost\n.type spin_lost, @function\nspin_lost:\n"
+    "pop %rdx; push $0; mov $500000, %ecx; 1: dec %rcx; jnz 1b; pop %rcx; push %rdx; ret\n"
+    ".size spin_lost, . - spin_lost\n");
+
+/* push %rbp; mov %rsp, %rbp; sub $32, %rsp; call *%rdi; leave; ret */
+FRAME void spin_generated(void)
+{
+    static const char code[] = "\x55\x48\x89\xe5\x48\x83\xec\x20\xff\xd7\xc9\xc3";
+    static void *page;
+
+    if (!page) {
+        page = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        memcpy(page, code, sizeof code);
+    }
+    ((void (*)(callback))page)(spin_inlined);
+    sink++;
+}
