@@ -53,7 +53,7 @@ static bool step_if_plausible(struct walk *walk, const struct unwind_rule *rule)
 
 static bool step_at_edge(struct walk *walk)
 {
-    uint8_t code[32];
+    uint8_t code[64];
     struct unwind_rule rule;
 
     return walk->frame->interrupted &&

@@ -228,19 +228,29 @@ bool arch_may_vary_frame(const uint8_t *code, size_t size)
     return false;
 }
 
+static bool moves_sp(const struct instruction *instruction)
+{
+    return instruction->opcode == 0x50 || instruction->reg == ARCH_SP ||
+           (instruction->base == ARCH_SP && !instruction->in_memory);
+}
+
+/* Nothing but pops moves the stack pointer between here and a return or a tail call. */
 static bool rule_in_epilogue(struct cursor code, struct unwind_rule *rule)
 {
     uint8_t popped[ARCH_PRESERVED_COUNT + 1];
-    struct cursor rest = code;
     struct instruction instruction;
     int count = 0;
 
-    while (count < (int)G_N_ELEMENTS(popped) && decode(&rest, &instruction) && instruction.opcode == 0x58) {
-        popped[count++] = instruction.reg;
-        code = rest;
+    for (struct cursor rest = code; decode(&rest, &instruction); code = rest) {
+        if (instruction.opcode == 0x58 && count < (int)G_N_ELEMENTS(popped))
+            popped[count++] = instruction.reg;
+        else if (instruction.opcode == 0x58 || moves_sp(&instruction))
+            return false;
     }
     skip(&code, VZEROUPPER);
-    if (!skip(&code, "\xc3") && !skip(&code, "\xf3\xc3"))
+
+    bool jumps = skip(&code, "\xe9") || skip(&code, JUMP_THROUGH_POINTER) || skip(&code, "\xff\xe0");
+    if (jumps ? !count || !is_preserved(popped[count - 1]) : !skip(&code, "\xc3") && !skip(&code, "\xf3\xc3"))
         return false;
     *rule = arch_rule_for_size((count + 1) * WORD);
     for (int i = 0; i < count; i++)
