@@ -27,6 +27,10 @@ FIELD(interpreter_gc,            "_is.gc", "interpreter_state.gc")
 FIELD(interpreter_codes_freed,   "_is._code_object_generation", "interpreter_state.code_object_generation")
 DEEP_FIELD(interpreter_next_version, "_is.func_state.next_version")
 DEEP_FIELD(interpreter_world_stopper, "_is.stoptheworld.requester")
+DEEP_FIELD(interpreter_hook,     "_is.eval_frame")
+DEEP_FIELD(interpreter_executors, "_is.executor_list_head _is.executor_ptrs")
+/* Where it exists, the executors are in an array and not in a list. */
+DEEP_FIELD(interpreter_executor_count, "_is.executor_count")
 /* Where it exists, code objects take their co_version from interpreter_next_version. */
 FIELD(function_cache,            "_py_func_state.func_version_cache", "")
 
@@ -75,6 +79,15 @@ FIELD(code_lnotab,               "PyCodeObject.co_lnotab", "")
 FIELD(code_first_traceable,      "PyCodeObject._co_firsttraceable", "")
 FIELD(code_version,              "PyCodeObject.co_version", "")
 FIELD(code_bytecode_copies,      "PyCodeObject.co_tlbc", "")
+
+FIELD(executor_next,             "_PyExecutorObject.vm_data.links.next", "")
+FIELD(executor_code,             "_PyExecutorObject.vm_data.code", "")
+FIELD(executor_start,            "_PyExecutorObject.jit_code", "")
+FIELD(executor_length,           "_PyExecutorObject.jit_size", "")
+FIELD(executor_body,             "_PyExecutorObject.jit_side_entry", "")
+FIELD(executor_exit_count,       "_PyExecutorObject.exit_count", "")
+FIELD(executor_first_exit,       "_PyExecutorObject.exits.executor", "")
+FIELD(exit_size,                 "_PyExitData", "")
 
 FIELD(object_type,               "PyObject.ob_type", "pyobject.ob_type")
 FIELD(object_length,             "PyVarObject.ob_size", "")
