@@ -49,6 +49,9 @@ $(BUILD)/run-tests: $(TESTS) $(CORE)
 $(BUILD)/print_tables: $(BUILD)/tools/layouts/print_tables.o $(BUILD)/src/cpython/layout_dwarf.o
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
 
+$(BUILD)/make_recording: $(BUILD)/bench/make_recording.o $(CORE)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
+
 packages:
 	@tools/packages require build
 

@@ -1,4 +1,5 @@
 /* The Trace Event Format, for Perfetto: a slice for as long as a frame stays on its thread's stack. */
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -11,11 +12,31 @@
 
 #define END_HEAD ",\n{\"ph\":\"E\""
 
-struct slicer {
+enum {
+    MAX_SLICES = 1000000, /* about 150 MB, of the gigabytes that a long run would take */
+    SCALES = 64,
+};
+
+/* How a run's stack joins the one before it. */
+struct joint {
+    uint32_t shared; /* frames; none after a gap */
+    uint32_t shown;  /* the depth down to which the slices that begin here are written */
+};
+
+/* A slice whose end is not known yet. */
+struct open_slice {
+    size_t first_run;
+    uint64_t samples_before;
+};
+
+struct trace {
     FILE *out;
-    const GPtrArray *heads; /* by frame id, a begin event up to its thread and time */
+    const struct profile *profile;
+    int64_t step;
+    const GPtrArray *heads;  /* by frame id, a begin event up to its thread and time */
+    uint64_t slices[SCALES]; /* how many there are of 2^n samples and more, up to the next n */
+    unsigned scale;          /* that of the shortest ones to write */
     char tail[128], *time_at;
-    struct stack open;
 };
 
 static GPtrArray *format_heads(const struct aggregate *aggregate)
@@ -34,42 +55,91 @@ static GPtrArray *format_heads(const struct aggregate *aggregate)
     return heads;
 }
 
-/* Ends and begins slices so that `stack` is what is open. */
-static void move_to(struct slicer *slicer, struct stack stack, int64_t time)
+/* One for each run, and one for the end. */
+static struct joint *find_joints(const struct trace *trace, const struct track *track)
 {
-    uint32_t shared = stack_shared_depth(slicer->open, stack);
-    char *end = json_format_number(slicer->time_at, time / NS_PER_US);
+    struct joint *joints = g_new0(struct joint, track->count + 1);
 
-    *end++ = '}';
-    for (uint32_t i = shared; i < slicer->open.depth; i++) {
-        fwrite_unlocked(END_HEAD, 1, strlen(END_HEAD), slicer->out);
-        fwrite_unlocked(slicer->tail, 1, end - slicer->tail, slicer->out);
+    for (size_t i = 1; i < track->count; i++) {
+        const struct sample *run = &track->runs[i];
+
+        if (run->time == timeline_end(&run[-1], run[-1].count, trace->step))
+            joints[i].shared = stack_shared_depth(profile_stack(trace->profile, run[-1].stack),
+                                                  profile_stack(trace->profile, run->stack));
     }
-    for (uint32_t i = shared; i < stack.depth; i++) {
-        fputs_unlocked(slicer->heads->pdata[stack.frames[i]], slicer->out);
-        fwrite_unlocked(slicer->tail, 1, end - slicer->tail, slicer->out);
-    }
-    slicer->open = stack;
+    return joints;
 }
 
-static void put_track(struct slicer *slicer, const struct profile *profile, const struct track *track,
-                      int tid)
+/* Counts the track's slices by length, and marks those that are long enough to show. */
+static void measure_slices(struct trace *trace, const struct track *track, struct joint *joints)
+{
+    g_autoptr(GArray) open = g_array_new(FALSE, FALSE, sizeof(struct open_slice));
+    uint64_t samples = 0;
+
+    for (size_t i = 0; i <= track->count; i++) {
+        for (uint32_t depth = joints[i].shared; depth < open->len; depth++) {
+            const struct open_slice *slice = &g_array_index(open, struct open_slice, depth);
+            unsigned scale = g_bit_storage(samples - slice->samples_before) - 1;
+
+            trace->slices[scale]++;
+            if (scale >= trace->scale)
+                joints[slice->first_run].shown = MAX(joints[slice->first_run].shown, depth + 1);
+        }
+        if (i == track->count)
+            break;
+        g_array_set_size(open, profile_stack(trace->profile, track->runs[i].stack).depth);
+        for (uint32_t depth = joints[i].shared; depth < open->len; depth++)
+            g_array_index(open, struct open_slice, depth) = (struct open_slice){i, samples};
+        joints[i].shown = 0;
+        samples += track->runs[i].count;
+    }
+}
+
+static void choose_scale(struct trace *trace)
+{
+    uint64_t slices = 0;
+
+    for (trace->scale = SCALES; trace->scale > 0; trace->scale--) {
+        slices += trace->slices[trace->scale - 1];
+        if (slices > MAX_SLICES)
+            break;
+    }
+}
+
+static void put_event(struct trace *trace, const char *head, int64_t time)
+{
+    char *end = json_format_number(trace->time_at, time / NS_PER_US);
+
+    *end++ = '}';
+    fputs_unlocked(head, trace->out);
+    fwrite_unlocked(trace->tail, 1, end - trace->tail, trace->out);
+}
+
+static void put_thread(struct trace *trace, const struct track *track, int tid)
 {
     g_autofree char *name = timeline_track_name(track);
+    g_autofree char *noted =
+        g_strdup_printf("%s, without slices under %.0f samples", name, ldexp(1, trace->scale));
     int pid = track->thread.pid ?: 1; /* 0 is the kernel's idle task */
-    int64_t step = timeline_step(profile);
 
-    json_put(slicer->out, json_pack("{s:s, s:s, s:i, s:i, s:{s:s}}", "ph", "M", "name", "thread_name", "pid",
-                                    pid, "tid", tid, "args", "name", name));
-    slicer->time_at = slicer->tail + g_snprintf(slicer->tail, sizeof slicer->tail,
-                                                ",\"pid\":%d,\"tid\":%d,\"ts\":", pid, tid);
+    json_put(trace->out, json_pack("{s:s, s:s, s:i, s:i, s:{s:s}}", "ph", "M", "name", "thread_name", "pid",
+                                   pid, "tid", tid, "args", "name", trace->scale ? noted : name));
+    trace->time_at =
+        trace->tail + g_snprintf(trace->tail, sizeof trace->tail, ",\"pid\":%d,\"tid\":%d,\"ts\":", pid, tid);
+}
+
+static void put_slices(struct trace *trace, const struct track *track, const struct joint *joints)
+{
+    uint32_t depth = 0;
+
     for (size_t i = 0; i < track->count; i++) {
         const struct sample *run = &track->runs[i];
-        int64_t end = timeline_end(run, run->count, step);
 
-        move_to(slicer, profile_stack(profile, run->stack), run->time);
-        if (i + 1 == track->count || run[1].time > end)
-            move_to(slicer, (struct stack){0}, end);
+        for (; depth < joints[i].shown; depth++)
+            put_event(trace, trace->heads->pdata[profile_stack(trace->profile, run->stack).frames[depth]],
+                      run->time);
+        for (; depth > joints[i + 1].shared; depth--)
+            put_event(trace, END_HEAD, timeline_end(run, run->count, trace->step));
     }
 }
 
@@ -78,14 +148,24 @@ void chrometrace_write(const struct document *document, FILE *out)
     g_autoptr(Aggregate) aggregate = aggregate_new(document->profile, document->selection);
     g_autoptr(GArray) tracks = timeline_tracks(aggregate->profile);
     g_autoptr(GPtrArray) heads = format_heads(aggregate);
-    struct slicer slicer = {.out = out, .heads = heads};
+    g_autoptr(GPtrArray) joints = g_ptr_array_new_with_free_func(g_free);
+    struct trace trace = {
+        .out = out, .profile = aggregate->profile, .step = timeline_step(aggregate->profile), .heads = heads};
 
+    for (guint i = 0; i < tracks->len; i++) {
+        g_ptr_array_add(joints, find_joints(&trace, &g_array_index(tracks, struct track, i)));
+        measure_slices(&trace, &g_array_index(tracks, struct track, i), joints->pdata[i]);
+    }
+    choose_scale(&trace);
     fputs("{\"traceEvents\":[", out);
     for (guint i = 0; i < tracks->len; i++) {
         const struct track *track = &g_array_index(tracks, struct track, i);
 
+        if (trace.scale)
+            measure_slices(&trace, track, joints->pdata[i]);
         fputs(i ? ",\n" : "\n", out);
-        put_track(&slicer, aggregate->profile, track, track->thread.tid ?: (int)i + 1);
+        put_thread(&trace, track, track->thread.tid ?: (int)i + 1);
+        put_slices(&trace, track, joints->pdata[i]);
     }
     fputs("\n]}\n", out);
 }
