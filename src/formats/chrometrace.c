@@ -20,6 +20,7 @@ enum {
 /* How a run's stack joins the one before it. */
 struct joint {
     uint32_t shared; /* frames; none after a gap */
+    uint32_t depth;  /* of its stack */
     uint32_t shown;  /* the depth down to which the slices that begin here are written */
 };
 
@@ -60,12 +61,15 @@ static struct joint *find_joints(const struct trace *trace, const struct track *
 {
     struct joint *joints = g_new0(struct joint, track->count + 1);
 
-    for (size_t i = 1; i < track->count; i++) {
+    for (size_t i = 0; i < track->count; i++) {
         const struct sample *run = &track->runs[i];
+        struct stack stack = profile_stack(trace->profile, run->stack);
 
-        if (run->time == timeline_end(&run[-1], run[-1].count, trace->step))
-            joints[i].shared = stack_shared_depth(profile_stack(trace->profile, run[-1].stack),
-                                                  profile_stack(trace->profile, run->stack));
+        if (i + PREFETCH_DISTANCE < track->count)
+            profile_prefetch_stack(trace->profile, run[PREFETCH_DISTANCE].stack);
+        joints[i].depth = stack.depth;
+        if (i && run->time == timeline_end(&run[-1], run[-1].count, trace->step))
+            joints[i].shared = stack_shared_depth(profile_stack(trace->profile, run[-1].stack), stack);
     }
     return joints;
 }
@@ -87,7 +91,7 @@ static void measure_slices(struct trace *trace, const struct track *track, struc
         }
         if (i == track->count)
             break;
-        g_array_set_size(open, profile_stack(trace->profile, track->runs[i].stack).depth);
+        g_array_set_size(open, joints[i].depth);
         for (uint32_t depth = joints[i].shared; depth < open->len; depth++)
             g_array_index(open, struct open_slice, depth) = (struct open_slice){i, samples};
         joints[i].shown = 0;

@@ -347,6 +347,8 @@ void pprof_write(const struct document *document, FILE *out)
     begin_piece(encoder, document->profile);
     put_facts(encoder, false);
     for (size_t i = 0; i < count; i++) {
+        if (i + PREFETCH_DISTANCE < count)
+            profile_prefetch_stack(document->profile, runs[i + PREFETCH_DISTANCE].stack);
         put_run(encoder, &runs[i]);
         if (encoder->tables.out->len > PIECE_BYTES)
             write_piece(encoder->tables.out, out);

@@ -5,10 +5,10 @@
 #include "formats/load.h"
 #include "formats/pprof_fields.h"
 #include "formats/pprof_names.h"
+#include "formats/pprof_sample.h"
 #include "formats/pprof_tables.h"
 
-#define MAX_TIME (INT64_C(1) << 62)     /* since the epoch: the year 2116 */
-#define MAX_DURATION (INT64_C(1) << 57) /* over four years */
+#define MAX_TIME (INT64_C(1) << 62) /* since the epoch: the year 2116 */
 
 enum {
     MAX_FIELD = 16 << 20,
@@ -20,103 +20,22 @@ struct value_type {
     uint64_t fields[VALUE_TYPE_UNIT + 1];
 };
 
-/* A sample as the file has it. */
-struct entry {
-    struct sample sample;
-    uint64_t value;
-};
-
 struct reader {
     struct profile *profile;
     struct pprof_names *names;
+    struct pprof_parser *parser;
     uint64_t numbers[PROFILE_DEFAULT_SAMPLE_TYPE + 1], facts[FACTS_EVAL_HOOK + 1], version;
     struct value_type columns[MAX_COLUMNS], period_type;
     unsigned column_count, column; /* and the one that is read */
     double samples_per_unit, owed;
     GByteArray *waiting;
-    GHashTable *open_runs; /* struct entry, by thread id */
+    GHashTable *open_runs; /* struct pprof_sample, by thread id */
     GHashTable *totals;    /* the index of the sample that adds up its like; NULL to keep times */
-    frame_id *frames;      /* LOAD_MAX_DEPTH of them, filled from the end */
-    uint32_t depth;
 };
-
-static bool damaged(GError **error, const char *how)
-{
-    return fail(error, "the file is damaged: %s. Copy or record it again", how);
-}
 
 static bool is_string(const struct reader *reader, uint64_t index, const char *text)
 {
     return !g_strcmp0(pprof_names_string(reader->names, index), text);
-}
-
-static bool push_location(struct reader *reader, uint64_t id, GError **error)
-{
-    struct stack frames = pprof_names_frames(reader->names, id);
-
-    if (!frames.depth)
-        return damaged(error, "a sample refers to a frame that it does not define");
-    if (frames.depth > LOAD_MAX_DEPTH - reader->depth)
-        return fail(error, "it has a stack of more than %d frames", LOAD_MAX_DEPTH);
-    for (uint32_t i = 0; i < frames.depth; i++)
-        reader->frames[LOAD_MAX_DEPTH - ++reader->depth] = frames.frames[i];
-    return true;
-}
-
-static bool take_label(const struct reader *reader, struct cursor message, struct sample *sample,
-                       struct profile_thread *thread)
-{
-    uint64_t label[LABEL_NUMBER + 1] = {0};
-    bool sound = protobuf_get_numbers(message, label, LABEL_NUMBER);
-    const char *key = pprof_names_string(reader->names, label[LABEL_KEY]);
-    const char *text = pprof_names_string(reader->names, label[LABEL_TEXT]);
-
-    if (!sound || !key || !text)
-        return false;
-    if (g_str_equal(key, KEY_PID))
-        thread->pid = (int)label[LABEL_NUMBER];
-    else if (g_str_equal(key, KEY_TID))
-        thread->tid = (int)label[LABEL_NUMBER];
-    else if (g_str_equal(key, KEY_THREAD))
-        thread->name = text;
-    else if (g_str_equal(key, KEY_STATE) && g_str_equal(text, STATE_TEXT_SLEEPING))
-        sample->state &= ~STATE_RUNNING;
-    else if (g_str_equal(key, KEY_GIL))
-        sample->state |= g_str_equal(text, GIL_TEXT_HELD) ? STATE_HOLDS_GIL : STATE_WAITS_FOR_GIL;
-    else if (g_str_equal(key, KEY_TIME) && reader->version)
-        sample->time = MIN(label[LABEL_NUMBER], MAX_DURATION);
-    return true;
-}
-
-static bool parse_sample(struct reader *reader, struct cursor message, struct entry *entry, GError **error)
-{
-    struct profile_thread thread = {0};
-    unsigned column = 0;
-
-    *entry = (struct entry){.sample.state = STATE_RUNNING};
-    reader->depth = 0;
-    for (struct field field; protobuf_next(&message, &field);) {
-        if (field.number == SAMPLE_LABEL && !take_label(reader, field.bytes, &entry->sample, &thread))
-            return damaged(error, "a sample has a malformed label");
-        if (field.number > SAMPLE_VALUE)
-            continue;
-        /* Repeated numbers come packed, or one to a field. */
-        for (bool single = field.type != WIRE_BYTES; single || cursor_left(&field.bytes); single = false) {
-            uint64_t value = single ? field.value : protobuf_varint(&field.bytes);
-
-            if (field.number == SAMPLE_LOCATION && !push_location(reader, value, error))
-                return false;
-            if (field.number == SAMPLE_VALUE && column++ == reader->column)
-                entry->value = value;
-        }
-        message.overrun |= field.bytes.overrun;
-    }
-    if (message.overrun || column <= reader->column)
-        return damaged(error, "a sample is malformed");
-    entry->sample.thread = profile_intern_thread(reader->profile, &thread);
-    entry->sample.stack = profile_intern_stack(
-        reader->profile, (struct stack){reader->frames + LOAD_MAX_DEPTH - reader->depth, reader->depth});
-    return true;
 }
 
 static void add_samples(struct reader *reader, struct sample sample, uint64_t count)
@@ -139,10 +58,13 @@ static void add_samples(struct reader *reader, struct sample sample, uint64_t co
 
 static bool take_sample(struct reader *reader, const struct field *field, GError **error)
 {
-    struct entry entry;
+    struct pprof_sample entry;
 
-    if (!parse_sample(reader, field->bytes, &entry, error))
+    if (!pprof_parse_sample(reader->parser, field->bytes, reader->column, &entry, error))
         return false;
+
+    if (!reader->version)
+        entry.sample.time = 0; /* another tool's label may mean anything */
 
     void *thread = GUINT_TO_POINTER(entry.sample.thread);
     double exact = entry.value * reader->samples_per_unit + reader->owed;
@@ -150,7 +72,7 @@ static bool take_sample(struct reader *reader, const struct field *field, GError
     if ((int64_t)entry.value < 0)
         return fail(error, "it has negative values, as a difference of profiles does. Give one of the two");
     if (exact > MAX_SAMPLE_COUNT)
-        return damaged(error, "a stack has more than 2^40 samples");
+        return pprof_damaged(error, "a stack has more than 2^40 samples");
     if (field->number == PROFILE_OPEN_RUN) {
         g_hash_table_insert(reader->open_runs, thread, g_memdup2(&entry, sizeof entry));
         return true;
@@ -202,13 +124,13 @@ static bool take_field(struct reader *reader, const struct field *field, GError 
     if (reader->waiting->len + pprof_names_size(reader->names) > MAX_WAITING)
         return fail(error,
                     "its tables take more than 1 GiB. Record a shorter time, or split it with --every");
-    return sound || damaged(error, "one of its tables is malformed");
+    return sound || pprof_damaged(error, "one of its tables is malformed");
 }
 
 static bool malformed(const struct reader *reader, GError **error)
 {
     if (reader->column_count)
-        return damaged(error, "it stops being a pprof file partway");
+        return pprof_damaged(error, "it stops being a pprof file partway");
     return fail(error, "it is not a profile. Give a recording, a pprof file or folded stacks");
 }
 
@@ -294,7 +216,7 @@ static bool take_facts(const struct reader *reader, struct run_facts *facts, GEr
     if (numbers[PROFILE_TIME] > MAX_TIME || numbers[PROFILE_DURATION] > MAX_DURATION || period > NS_PER_S ||
         own[FACTS_SAMPLE_TIME] > MAX_DURATION || own[FACTS_PAUSED] > MAX_DURATION ||
         own[FACTS_TICKS] > MAX_SAMPLE_COUNT)
-        return damaged(error, "its times make no sense");
+        return pprof_damaged(error, "its times make no sense");
     *facts = (struct run_facts){
         .start = numbers[PROFILE_TIME],
         .duration = numbers[PROFILE_DURATION],
@@ -318,7 +240,7 @@ static bool take_facts(const struct reader *reader, struct run_facts *facts, GEr
 static void close_open_runs(struct reader *reader, uint64_t ticks)
 {
     for (thread_id id = 0; id < profile_thread_count(reader->profile); id++) {
-        const struct entry *entry = g_hash_table_lookup(reader->open_runs, GUINT_TO_POINTER(id));
+        const struct pprof_sample *entry = g_hash_table_lookup(reader->open_runs, GUINT_TO_POINTER(id));
 
         if (entry && entry->value < ticks)
             add_samples(reader, entry->sample, ticks - entry->value);
@@ -359,15 +281,16 @@ bool pprof_read(struct input *input, struct profile *profile, struct load *load,
     g_autoptr(GByteArray) waiting = g_byte_array_new();
     g_autoptr(GHashTable) open_runs = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     g_autoptr(GHashTable) totals = load->totals_only ? g_hash_table_new(hash_of_pair, NULL) : NULL;
-    g_autofree frame_id *frames = g_new(frame_id, LOAD_MAX_DEPTH);
+    struct pprof_names *names = pprof_names_new(profile);
+    g_autofree struct pprof_parser *parser = pprof_parser_new(profile, names);
     struct reader reader = {.profile = profile,
-                            .names = pprof_names_new(profile),
+                            .names = names,
+                            .parser = parser,
                             .samples_per_unit = 1,
                             .owed = 0.5,
                             .waiting = waiting,
                             .open_runs = open_runs,
-                            .totals = totals,
-                            .frames = frames};
+                            .totals = totals};
     bool sound = read_all(&reader, input, load, error);
 
     pprof_names_free(reader.names);

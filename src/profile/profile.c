@@ -4,11 +4,13 @@
 
 #include "base/hash.h"
 
-/* Items by id, and their ids by value. */
+/* Items by id, and as a set. An item's id lies just before it, which spares a look-up one cache miss. */
 struct interned {
     GPtrArray *items;
-    GHashTable *ids;
+    GHashTable *set;
 };
+
+typedef uint64_t id_prefix;
 
 struct profile {
     GStringChunk *strings;
@@ -19,6 +21,7 @@ struct profile {
 };
 
 enum {
+    CACHE_LINE = 64,
     INTERNING_OVERHEAD = 56 /* per item: the allocator's, the array's and the table's */
 };
 
@@ -67,31 +70,41 @@ static gboolean thread_equal(const void *left, const void *right)
     return a->pid == b->pid && a->tid == b->tid && a->name == b->name;
 }
 
+static void *item_new(size_t size)
+{
+    return (id_prefix *)g_malloc(sizeof(id_prefix) + size) + 1;
+}
+
+static void item_free(void *item)
+{
+    g_free((id_prefix *)item - 1);
+}
+
 static struct interned interned_new(GHashFunc hash, GEqualFunc equal)
 {
-    return (struct interned){g_ptr_array_new_with_free_func(g_free), g_hash_table_new(hash, equal)};
+    return (struct interned){g_ptr_array_new_with_free_func(item_free), g_hash_table_new(hash, equal)};
 }
 
 static void interned_free(struct interned *interned)
 {
-    g_hash_table_unref(interned->ids);
+    g_hash_table_unref(interned->set);
     g_ptr_array_unref(interned->items);
 }
 
 static bool interned_find(const struct interned *interned, const void *item, uint32_t *id)
 {
-    void *value = NULL;
-    bool found = g_hash_table_lookup_extended(interned->ids, item, NULL, &value);
+    const id_prefix *found = g_hash_table_lookup(interned->set, item);
 
-    *id = GPOINTER_TO_UINT(value);
+    *id = found ? found[-1] : 0;
     return found;
 }
 
-/* Takes `item`, a block of `size` bytes. */
+/* Takes `item`, from item_new(), which holds `size` bytes. */
 static uint32_t interned_add(struct profile *profile, struct interned *interned, void *item, size_t size)
 {
     profile->interned_bytes += size + INTERNING_OVERHEAD;
-    g_hash_table_insert(interned->ids, item, GUINT_TO_POINTER(interned->items->len));
+    ((id_prefix *)item)[-1] = interned->items->len;
+    g_hash_table_add(interned->set, item);
     g_ptr_array_add(interned->items, item);
     return interned->items->len - 1;
 }
@@ -138,7 +151,7 @@ frame_id profile_intern_frame(struct profile *profile, const struct frame *frame
     own.module = intern_string(profile, frame->module);
     if (interned_find(&profile->frames, &own, &id))
         return id;
-    return interned_add(profile, &profile->frames, g_memdup2(&own, sizeof own),
+    return interned_add(profile, &profile->frames, memcpy(item_new(sizeof own), &own, sizeof own),
                         sizeof own + strlen(own.name) + strlen(own.path));
 }
 
@@ -150,7 +163,7 @@ stack_id profile_intern_stack(struct profile *profile, struct stack stack)
         return id;
 
     size_t bytes = stack.depth * sizeof(frame_id);
-    struct stack *own = g_malloc(sizeof *own + bytes);
+    struct stack *own = item_new(sizeof *own + bytes);
     own->depth = stack.depth;
     own->frames = bytes ? memcpy(own + 1, stack.frames, bytes) : NULL;
     return interned_add(profile, &profile->stacks, own, sizeof *own + bytes);
@@ -163,7 +176,8 @@ thread_id profile_intern_thread(struct profile *profile, const struct profile_th
 
     if (interned_find(&profile->threads, &own, &id))
         return id;
-    return interned_add(profile, &profile->threads, g_memdup2(&own, sizeof own), sizeof own);
+    return interned_add(profile, &profile->threads, memcpy(item_new(sizeof own), &own, sizeof own),
+                        sizeof own);
 }
 
 void profile_add_sample(struct profile *profile, const struct sample *sample)
@@ -207,6 +221,14 @@ const struct frame *profile_frame(const struct profile *profile, frame_id id)
 struct stack profile_stack(const struct profile *profile, stack_id id)
 {
     return *(const struct stack *)profile->stacks.items->pdata[id];
+}
+
+void profile_prefetch_stack(const struct profile *profile, stack_id id)
+{
+    const char *stack = profile->stacks.items->pdata[id];
+
+    for (size_t offset = 0; offset < 3 * CACHE_LINE; offset += CACHE_LINE)
+        __builtin_prefetch(stack + offset);
 }
 
 const struct profile_thread *profile_thread(const struct profile *profile, thread_id id)

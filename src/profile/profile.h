@@ -83,6 +83,12 @@ uint32_t profile_stack_count(const struct profile *profile);
 uint32_t profile_thread_count(const struct profile *profile);
 const struct sample *profile_samples(const struct profile *profile, size_t *count);
 
+/* In a large profile, samples in order of time reach for their stacks all over memory. */
+enum {
+    PREFETCH_DISTANCE = 8 /* samples */
+};
+void profile_prefetch_stack(const struct profile *profile, stack_id id);
+
 /* For changing samples in place; profile_keep_samples() then drops all but the first `count`. */
 struct sample *profile_edit_samples(struct profile *profile, size_t *count);
 void profile_keep_samples(struct profile *profile, size_t count);
