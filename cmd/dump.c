@@ -9,7 +9,7 @@
 #include "commands.h"
 #include "observer.h"
 #include "options.h"
-#include "symbolize.h"
+#include "site_frames.h"
 
 enum {
     LOOKS = 5
@@ -19,11 +19,28 @@ struct dump {
     struct observer *observer;
     struct symbolizer *symbolizer;
     struct profile *profile;
+    struct site_frames *sites;
 };
+
+static const GArray *frames_of(const struct dump *dump, const struct observed_thread *thread)
+{
+    return site_frames_expand(dump->sites, symbolize(dump->symbolizer, &thread->python));
+}
+
+/* Asks for all threads' names first, so that their libraries are loaded side by side. */
+static void name_native_frames(const struct dump *dump, struct objects *objects)
+{
+    for (guint i = 0; i < dump->observer->threads->len; i++)
+        site_frames_are_ready(symbolize(
+            dump->symbolizer, &((struct observed_thread *)dump->observer->threads->pdata[i])->python));
+    objects_wait(objects);
+}
 
 static bool is_shown(const struct observed_thread *thread)
 {
-    return thread->task && thread->python.states->len;
+    const GArray *merged = thread->python.native.merged;
+
+    return thread->task && (thread->python.states->len || (merged && merged->len) || thread->unreadable);
 }
 
 static const char *state_name(const struct observed_thread *thread)
@@ -41,13 +58,19 @@ static json_t *frame_as_json(const struct dump *dump, const struct named_frame *
         json_object_set_new(object, "line", frame->line ? json_integer(frame->line) : json_null());
         json_object_set_new(object, "address", json_sprintf("0x%" PRIx64, named->raw->address));
         json_object_set_new(object, "lasti", json_integer(named->raw->lasti));
+    } else if (frame->kind == FRAME_NATIVE) {
+        json_object_set_new(object, "file", *frame->path ? json_string(frame->path) : json_null());
+        json_object_set_new(object, "line", frame->line ? json_integer(frame->line) : json_null());
+        json_object_set_new(object, "module", *frame->module ? json_string(frame->module) : json_null());
+        json_object_set_new(object, "address", json_sprintf("0x%" PRIx64, named->pc));
+        json_object_set_new(object, "inlined", json_boolean(frame->inlined));
     }
     return object;
 }
 
 static json_t *thread_as_json(const struct dump *dump, const struct observed_thread *thread)
 {
-    const GArray *named = symbolize(dump->symbolizer, &thread->python);
+    const GArray *named = frames_of(dump, thread);
     json_t *frames = json_array();
 
     for (guint i = named->len; i-- > 0;)
@@ -75,7 +98,7 @@ static void print_json(const struct dump *dump)
 
 static void append_thread(GString *text, const struct dump *dump, const struct observed_thread *thread)
 {
-    const GArray *named = symbolize(dump->symbolizer, &thread->python);
+    const GArray *named = frames_of(dump, thread);
 
     g_string_append_printf(text, "\nThread %d", thread->tid);
     if (thread->name) {
@@ -123,7 +146,8 @@ static bool look(struct observer *observer, GError **error)
     return true;
 }
 
-static struct observer *observe_once(const struct process *process, bool nonblocking, GError **error)
+static struct observer *observe_once(const struct process *process, bool nonblocking, struct objects *objects,
+                                     GError **error)
 {
     sigset_t blocked, before;
     struct tracer tracer;
@@ -134,6 +158,11 @@ static struct observer *observe_once(const struct process *process, bool nonbloc
     tracer_init(&tracer, 0);
 
     g_autoptr(Observer) observer = observer_new_patiently(process, nonblocking ? NULL : &tracer, error);
+    if (observer && objects) {
+        observer->native = native_new(process, objects, observer->runtime->binary);
+        observer->native->patient = true;
+    }
+
     bool seen = observer && look(observer, error);
     tracer_clear(&tracer);
     sigprocmask(SIG_SETMASK, &before, NULL);
@@ -156,15 +185,22 @@ bool command_dump(char **argv, G_GNUC_UNUSED int *status, GError **error)
     if (!options_parse_process(context, argv, &target, error))
         return false;
 
+    g_autoptr(Objects) objects = target.sampling.native ? objects_new(&target.sampling.native_options) : NULL;
     g_autoptr(Process) process = process_open(target.pid, error);
-    g_autoptr(Observer) observer = process ? observe_once(process, target.sampling.nonblocking, error) : NULL;
+    g_autoptr(Observer) observer =
+        process ? observe_once(process, target.sampling.nonblocking, objects, error) : NULL;
     if (!observer)
         return false;
 
     g_autoptr(Profile) profile = profile_new();
-    struct dump dump = {observer, symbolizer_new(observer->runtime, target.sampling.full_filenames), profile};
+    struct dump dump = {observer, symbolizer_new(observer->runtime, target.sampling.full_filenames), profile,
+                        site_frames_new(target.sampling.full_filenames)};
     symbolizer_use_profile(dump.symbolizer, profile);
+    site_frames_use_profile(dump.sites, profile);
+    if (objects)
+        name_native_frames(&dump, objects);
     (as_json ? print_json : print_text)(&dump);
+    site_frames_free(dump.sites);
     symbolizer_free(dump.symbolizer);
     return (fflush(stdout) == 0 && !ferror(stdout)) ||
            fail(error, "cannot write the dump: %s", g_strerror(errno));

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "commands.h"
+#include "native/debug_file.h"
 
 enum {
     DEFAULT_RATE = 100,
@@ -88,6 +89,19 @@ bool options_parse_count(const char *option, const char *text, int max, int *num
     return true;
 }
 
+static bool check_native(const struct sampler_options *sampling, GError **error)
+{
+    const struct native_options *native = &sampling->native_options;
+
+    if (sampling->native && sampling->nonblocking)
+        return fail(error,
+                    "--native must stop a running thread to read its registers. Leave out --nonblocking");
+    if (!sampling->native && (native->show_plumbing || native->debuginfod))
+        return fail(error, "%s is about native frames. Add --native",
+                    native->debuginfod ? "--debuginfod" : "--show-plumbing");
+    return !native->debuginfod || debug_file_load_client(error);
+}
+
 static bool parse_with_process(GOptionContext *context, char **argv, int count, struct target_options *target,
                                GError **error)
 {
@@ -97,6 +111,11 @@ static bool parse_with_process(GOptionContext *context, char **argv, int count, 
         {"pid", 'p', 0, G_OPTION_ARG_FILENAME, &pid, "The process to attach to", "PID"},
         {"nonblocking", 0, 0, G_OPTION_ARG_NONE, &sampling->nonblocking,
          "Never stop the target; drop the reads that cannot be verified", NULL},
+        {"native", 'n', 0, G_OPTION_ARG_NONE, &sampling->native, "Add C, C++, Rust and Cython frames", NULL},
+        {"show-plumbing", 0, 0, G_OPTION_ARG_NONE, &sampling->native_options.show_plumbing,
+         "With --native, keep the interpreter's eval loop and call machinery", NULL},
+        {"debuginfod", 0, 0, G_OPTION_ARG_NONE, &sampling->native_options.debuginfod,
+         "With --native, fetch missing debug files from the servers in DEBUGINFOD_URLS", NULL},
         {"full-filenames", 0, 0, G_OPTION_ARG_NONE, &sampling->full_filenames,
          "Do not shorten paths to their import path", NULL},
         G_OPTION_ENTRY_NULL,
@@ -104,7 +123,7 @@ static bool parse_with_process(GOptionContext *context, char **argv, int count, 
 
     sampling->rate = DEFAULT_RATE;
     g_option_context_add_main_entries(context, entries, NULL);
-    return parse_words(context, argv, count, error) &&
+    return parse_words(context, argv, count, error) && check_native(sampling, error) &&
            options_parse_count("--pid", pid, G_MAXINT, &target->pid, error);
 }
 

@@ -99,7 +99,7 @@ struct session *session_start(const struct target_options *target, int *status, 
     return g_steal_pointer(&session);
 }
 
-enum session_event session_sample(struct session *session, struct profile *profile, int64_t interval)
+static enum session_event sample(struct session *session, struct profile *profile, int64_t interval)
 {
     int64_t now = clock_now(), deadline = interval < session->end - now ? now + interval : session->end;
     enum sampler_stop stop;
@@ -115,17 +115,29 @@ enum session_event session_sample(struct session *session, struct profile *profi
     return stop == SAMPLER_DEADLINE && deadline < session->end ? SESSION_INTERVAL : SESSION_ENDED;
 }
 
+enum session_event session_sample(struct session *session, struct profile *profile, int64_t interval)
+{
+    enum session_event event = sample(session, profile, interval);
+
+    if (event == SESSION_ENDED)
+        sampler_flush(session->sampler);
+    return event;
+}
+
 char *session_describe(const struct session *session)
 {
     const struct run_facts *facts = sampler_facts(session->sampler);
     double seconds = (double)MAX(facts->duration, 1) / NS_PER_S;
     uint64_t samples, running;
 
+    g_autofree char *failed =
+        facts->native ? g_strdup_printf(", %" PRIu64 " unwinds failed", facts->unwind_failures) : NULL;
+
     sampler_count(session->sampler, &samples, &running);
     return g_strdup_printf("%" PRIu64 " samples (%" PRIu64 " running) in %.1f s at %.0f Hz, %" PRIu64
-                           " dropped, target paused %.2f%%",
+                           " dropped%s, target paused %.2f%%",
                            samples, running, seconds, (double)facts->ticks / seconds, facts->dropped,
-                           100 * (double)facts->paused / NS_PER_S / seconds);
+                           failed ? failed : "", 100 * (double)facts->paused / NS_PER_S / seconds);
 }
 
 void session_show_progress(struct session *session)

@@ -22,6 +22,7 @@ enum {
 static void thread_free(struct observed_thread *thread)
 {
     python_thread_clear(&thread->python);
+    g_clear_pointer(&thread->run_waiting, g_array_unref);
     g_free(thread->name);
     g_free(thread);
 }
@@ -79,6 +80,7 @@ struct observer *observer_new_patiently(const struct process *process, struct tr
 
 void observer_free(struct observer *observer)
 {
+    g_clear_pointer(&observer->native, native_free);
     jit_free(observer->jit);
     thread_names_free(observer->names);
     frame_reader_free(observer->reader);
@@ -155,12 +157,27 @@ static bool waits_for_gil(const struct observed_thread *thread)
     return false;
 }
 
+/* For kernels that do not count how often a thread has run. */
+static enum read_status read_uncounted(struct observer *observer, struct observed_thread *thread)
+{
+    enum read_status status = read_frames_moving(observer->reader, &thread->python);
+    struct activity after;
+
+    if (observer->native && (!task_activity(observer->tasks, thread->task, &after) ||
+                             after.sp != thread->activity.sp || after.pc != thread->activity.pc))
+        return READ_UNSETTLED;
+    return status;
+}
+
 static enum read_status read_sleeping(struct observer *observer, struct observed_thread *thread)
 {
     if (attach_cuts_short(thread->activity.syscall))
         thread->spare_until = observer->now + SPARE_TIME;
+    if (observer->native)
+        native_capture_asleep(observer->native, &thread->python.native, thread->activity.pc,
+                              thread->activity.sp);
     if (!thread->task->arrivals)
-        return read_frames_moving(observer->reader, &thread->python);
+        return read_uncounted(observer, thread);
 
     enum read_status status = read_frames(observer->reader, &thread->python);
     bool confirmed = read_frames_confirm(observer->reader);
@@ -184,6 +201,8 @@ static enum read_status read_paused(struct observer *observer, struct observed_t
         *pc = arch_pc(&pause.registers);
         jit_mark(observer->jit);
     }
+    if (observer->native)
+        native_capture(observer->native, &thread->python.native, &pause.registers);
     return read_frames(observer->reader, &thread->python);
 }
 
@@ -191,7 +210,7 @@ static enum read_status read_running(struct observer *observer, struct observed_
 {
     /* A stop that lands as a thread enters a long write cuts that short, so spare one that makes them. */
     bool may_stop = observer->tracer && observer->now >= thread->spare_until;
-    bool wants_pc = may_stop && jit_is_present(observer->jit, observer->now);
+    bool wants_pc = may_stop && (jit_is_present(observer->jit, observer->now) || observer->native);
     uint64_t pc = 0;
 
     if (!may_stop || !(insist || wants_pc || holds_gil(observer, thread))) {
@@ -214,6 +233,7 @@ static enum read_status read_thread(struct observer *observer, struct observed_t
     enum read_status status = READ_UNSETTLED;
 
     for (int attempt = 0; attempt < READ_ATTEMPTS && status == READ_UNSETTLED; attempt++) {
+        thread->python.native.captured = false;
         if (!task_activity(observer->tasks, thread->task, &thread->activity))
             return READ_STALE;
         status = thread->activity.running ? read_running(observer, thread, attempt > 0)
@@ -224,6 +244,19 @@ static enum read_status read_thread(struct observer *observer, struct observed_t
     return status;
 }
 
+static void merge_native(struct observer *observer, struct python_thread *thread, bool was_read)
+{
+    const struct raw_stack *stack = &thread->stack;
+
+    thread->native.captured &= was_read;
+
+    struct python_position *positions = native_unwind(observer->native, &thread->native, stack->frames->len);
+    for (guint i = 0; i < stack->frames->len; i++)
+        positions[i] =
+            (struct python_position){raw_frame_at(stack, i)->address, raw_frame_at(stack, i)->anchor};
+    native_merge(observer->native, &thread->native);
+}
+
 static void update_thread(struct observer *observer, struct observed_thread *thread)
 {
     struct raw_stack *stack = &thread->python.stack;
@@ -231,12 +264,14 @@ static void update_thread(struct observer *observer, struct observed_thread *thr
 
     g_ptr_array_add(observer->changed, thread);
     g_clear_pointer(&thread->python.jit_leaf, g_free);
-    if (thread->task && thread->python.states->len)
+    if (thread->task && (thread->python.states->len || observer->native))
         status = read_thread(observer, thread);
     if (status != READ_OK || !thread->python.states->len) {
         g_array_set_size(stack->frames, 0);
         stack->holds_gil = stack->in_finalizer = false;
     }
+    if (observer->native)
+        merge_native(observer, &thread->python, thread->task && status == READ_OK);
     thread->unreadable = status == READ_UNSETTLED;
     observer->dropped += thread->unreadable;
     observer->roster->stale |= status == READ_STALE;
@@ -244,7 +279,8 @@ static void update_thread(struct observer *observer, struct observed_thread *thr
                     (stack->holds_gil ? STATE_HOLDS_GIL : 0) |
                     (!stack->holds_gil && waits_for_gil(thread) ? STATE_WAITS_FOR_GIL : 0);
     if (thread->task) {
-        thread->task->has_run = status != READ_OK || thread->activity.running;
+        thread->task->has_run =
+            status != READ_OK || thread->activity.running || thread->python.native.worth_retrying;
         if (thread->activity.running)
             thread->task->last_ran = observer->now;
     }
@@ -258,7 +294,7 @@ static bool needs_reading(struct observer *observer, struct observed_thread *thr
     if (!thread->task || states_changed)
         return true;
     if (!thread->python.states->len)
-        return false;
+        return observer->native && thread->task->has_run;
     /* A thread that has just woken shows first as the holder of the GIL. */
     if (!thread->task->has_run && !layout_is_free_threaded(&observer->runtime->layout) &&
         holds_gil(observer, thread))
@@ -282,6 +318,21 @@ static void keep_one_collector(const struct observer *observer)
     }
 }
 
+/* For threads that Python does not know. One that has not named itself has the name of the process. */
+static void name_as_the_kernel_does(const struct observer *observer, struct observed_thread *thread)
+{
+    g_autofree char *file = g_strdup_printf("task/%d/comm", thread->tid);
+    g_autofree char *own = process_read_file(observer->process, file);
+    g_autofree char *inherited = process_read_file(observer->process, "comm");
+
+    if (own && inherited && !g_str_equal(own, inherited)) {
+        g_free(thread->name);
+        thread->name = g_utf8_make_valid(g_strchomp(own), -1);
+    }
+    thread->name_interval = CLAMP(2 * thread->name_interval, SHORTEST_NAME_INTERVAL, LONGEST_NAME_INTERVAL);
+    thread->name_due = observer->now + thread->name_interval;
+}
+
 /* A thread registers its name a moment after it starts, and may change it. */
 static void update_names(struct observer *observer)
 {
@@ -291,6 +342,8 @@ static void update_names(struct observer *observer)
         struct observed_thread *thread = observer->changed->pdata[i];
         const GArray *states = thread->python.states;
 
+        if (observer->native && thread->task && !states->len && observer->now >= thread->name_due)
+            name_as_the_kernel_does(observer, thread);
         if (!thread->python.stack.frames->len || observer->now < thread->name_due)
             continue;
         if (!loaded)

@@ -24,14 +24,17 @@ struct observed_thread {
     /* The sampler's own. */
     struct sample run;
     uint64_t run_start;
+    GArray *run_waiting; /* in place of the run's stack, while its names are not known; or NULL */
+    bool run_unwind_failed;
 };
 
 struct observer {
     const struct process *process;
     struct runtime *runtime;
-    GPtrArray *threads; /* oldest first */
-    GPtrArray *changed; /* those that the last look read, or found ended; the others are as they were */
-    unsigned dropped;   /* stacks that the last look could not read */
+    GPtrArray *threads;    /* oldest first */
+    GPtrArray *changed;    /* those that the last look read, or found ended; the others are as they were */
+    unsigned dropped;      /* stacks that the last look could not read */
+    struct native *native; /* set this to get native frames too; the observer frees it */
     /* Its own. */
     struct tracer *tracer;
     struct roster *roster;

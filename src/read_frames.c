@@ -37,6 +37,7 @@ void python_thread_clear(struct python_thread *thread)
     g_array_unref(thread->states);
     g_array_unref(thread->stack.frames);
     view_plan_clear(&thread->plan);
+    native_stack_clear(&thread->native);
     g_free(thread->jit_leaf);
 }
 

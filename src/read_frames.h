@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cpython/code.h"
+#include "native/native.h"
 
 enum {
     MAX_STACK_DEPTH = 8192 /* of a deeper stack, half that is kept at each end */
@@ -40,7 +41,8 @@ struct python_thread {
     GArray *states; /* of struct thread_state */
     struct view_plan plan;
     struct raw_stack stack;
-    char *jit_leaf; /* the generated function that it was stopped in, or NULL */
+    struct native_stack native; /* only with --native */
+    char *jit_leaf;             /* the generated function that it was stopped in, or NULL */
 };
 
 void python_thread_init(struct python_thread *thread);

@@ -3,6 +3,7 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 
+#include "backlog.h"
 #include "base/clock.h"
 #include "observer.h"
 #include "symbolize.h"
@@ -17,6 +18,8 @@ struct sampler {
     struct tracer tracer;
     struct observer *observer; /* NULL while the process runs no interpreter that we can read */
     struct symbolizer *symbolizer;
+    struct objects *objects; /* this and the next, only with native frames */
+    struct backlog *backlog;
     GError *failure;
     int64_t lost_at, next_search;
     struct profile *profile;
@@ -37,6 +40,8 @@ static struct tracer *tracer_of(struct sampler *sampler)
 static void begin_observing(struct sampler *sampler, struct observer *observer)
 {
     sampler->observer = observer;
+    if (sampler->objects)
+        observer->native = native_new(sampler->process, sampler->objects, observer->runtime->binary);
     sampler->symbolizer = symbolizer_new(observer->runtime, sampler->options.full_filenames);
     symbolizer_use_profile(sampler->symbolizer, sampler->profile);
     g_strlcpy(sampler->facts.python, observer->runtime->version, sizeof sampler->facts.python);
@@ -84,6 +89,11 @@ struct sampler *sampler_new(int pid, bool launched, const struct sampler_options
     sampler->signals = *signals;
     sampler->frame_ids = g_array_new(FALSE, FALSE, sizeof(frame_id));
     sampler->jitter = g_rand_new_with_seed((guint32)clock_now());
+    sampler->facts.native = options->native;
+    if (options->native) {
+        sampler->objects = objects_new(&options->native_options);
+        sampler->backlog = backlog_new(sampler->objects, options->full_filenames);
+    }
     if (!open_target(sampler, pid, launched, error)) {
         sampler_free(sampler);
         return NULL;
@@ -99,6 +109,8 @@ void sampler_free(struct sampler *sampler)
     tracer_clear(&sampler->tracer);
     g_clear_pointer(&sampler->symbolizer, symbolizer_free);
     g_clear_pointer(&sampler->observer, observer_free);
+    g_clear_pointer(&sampler->backlog, backlog_free);
+    g_clear_pointer(&sampler->objects, objects_free);
     g_clear_pointer(&sampler->process, process_close);
     g_clear_error(&sampler->failure);
     g_array_unref(sampler->frame_ids);
@@ -114,7 +126,11 @@ static void close_run(struct sampler *sampler, struct observed_thread *thread)
     thread->run.count = sampler->facts.ticks - thread->run_start;
     sampler->samples += thread->run.count;
     sampler->running_samples += thread->run.state & STATE_RUNNING ? thread->run.count : 0;
-    profile_add_sample(sampler->profile, &thread->run);
+    sampler->facts.unwind_failures += thread->run_unwind_failed ? thread->run.count : 0;
+    if (sampler->backlog)
+        backlog_add(sampler->backlog, &thread->run, thread->run_waiting);
+    else
+        profile_add_sample(sampler->profile, &thread->run);
     thread->run.count = 0;
 }
 
@@ -122,15 +138,6 @@ static void close_all_runs(struct sampler *sampler)
 {
     for (guint i = 0; sampler->observer && i < sampler->observer->threads->len; i++)
         close_run(sampler, sampler->observer->threads->pdata[i]);
-}
-
-static stack_id intern_stack(struct sampler *sampler, const GArray *named)
-{
-    frame_id *ids = (void *)g_array_set_size(sampler->frame_ids, named->len)->data;
-
-    for (guint i = 0; i < named->len; i++)
-        ids[i] = g_array_index(named, struct named_frame, i).id;
-    return profile_intern_stack(sampler->profile, (struct stack){ids, named->len});
 }
 
 static void record_thread(struct sampler *sampler, struct observed_thread *thread, int64_t now)
@@ -147,13 +154,20 @@ static void record_thread(struct sampler *sampler, struct observed_thread *threa
         .count = 1,
         .thread = profile_intern_thread(
             sampler->profile, &(struct profile_thread){sampler->process->pid, thread->tid, thread->name}),
-        .stack = intern_stack(sampler, named),
         .state = thread->state,
     };
-    if (thread->run.count && sample.stack == thread->run.stack && sample.state == thread->run.state &&
-        sample.thread == thread->run.thread)
+    GArray *waiting = NULL;
+    if (sampler->backlog)
+        waiting = backlog_intern(sampler->backlog, named, &sample.stack);
+    else
+        sample.stack = named_frames_intern(named, sampler->profile, sampler->frame_ids);
+    if (thread->run.count && !waiting && !thread->run_waiting && sample.stack == thread->run.stack &&
+        sample.state == thread->run.state && sample.thread == thread->run.thread)
         return;
     close_run(sampler, thread);
+    g_clear_pointer(&thread->run_waiting, g_array_unref);
+    thread->run_waiting = waiting;
+    thread->run_unwind_failed = thread->python.native.failed;
     thread->run = sample;
     thread->run_start = sampler->facts.ticks;
 }
@@ -197,6 +211,8 @@ static bool tick(struct sampler *sampler, int64_t now)
             record_thread(sampler, observer->changed->pdata[i], now);
         sampler->facts.dropped += observer->dropped;
     }
+    if (sampler->backlog)
+        backlog_advance(sampler->backlog);
     sampler->facts.ticks++;
     return true;
 }
@@ -250,6 +266,8 @@ enum sampler_stop sampler_run(struct sampler *sampler, struct profile *profile, 
     /* Ids hold in one profile only. A new one may have the old one's address, but never its frames. */
     if (profile != sampler->profile || !profile_frame_count(profile)) {
         sampler->profile = profile;
+        if (sampler->backlog)
+            backlog_use_profile(sampler->backlog, profile);
         if (sampler->observer) {
             symbolizer_use_profile(sampler->symbolizer, profile);
             observer_forget(sampler->observer);
@@ -259,10 +277,18 @@ enum sampler_stop sampler_run(struct sampler *sampler, struct profile *profile, 
     enum sampler_stop stop = sample_until(sampler, deadline, signal);
     tracer_wait_for_stragglers(&sampler->tracer);
     close_all_runs(sampler);
+    if (sampler->backlog)
+        backlog_settle(sampler->backlog);
     sampler->facts.duration = clock_now() - sampler->start;
     sampler->facts.paused = sampler->tracer.paused;
     *profile_facts(profile) = sampler->facts;
     return stop;
+}
+
+void sampler_flush(struct sampler *sampler)
+{
+    if (sampler->backlog)
+        backlog_flush(sampler->backlog);
 }
 
 void sampler_release_threads(struct sampler *sampler)

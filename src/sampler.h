@@ -3,6 +3,7 @@
 
 #include <signal.h>
 
+#include "native/options.h"
 #include "profile/profile.h"
 
 struct sampler_options {
@@ -10,6 +11,8 @@ struct sampler_options {
     gboolean nonblocking;
     gboolean full_filenames;
     char *perf_map;
+    gboolean native;
+    struct native_options native_options;
 };
 
 enum sampler_stop {
@@ -30,6 +33,10 @@ void sampler_free(struct sampler *sampler);
  * be another one each time. */
 enum sampler_stop sampler_run(struct sampler *sampler, struct profile *profile, int64_t deadline,
                               siginfo_t *signal);
+
+/* With native frames, a sample that waits for a library's symbols is added by a later sampler_run(). This
+ * waits for them, and adds all such samples to the last profile. */
+void sampler_flush(struct sampler *sampler);
 
 /* A thread that was slow to stop may do so after sampler_run() has returned. Call this on SIGCHLD. */
 void sampler_release_threads(struct sampler *sampler);

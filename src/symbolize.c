@@ -145,6 +145,47 @@ static void add_marker(struct symbolizer *symbolizer, const char *name)
     g_array_append_val(symbolizer->named, marker);
 }
 
+static void add_python_frame(struct symbolizer *symbolizer, const struct raw_frame *raw, uint64_t interpreter)
+{
+    struct named_frame named = {.id = python_frame_id(symbolizer, raw, interpreter), .raw = raw};
+
+    g_array_append_val(symbolizer->named, named);
+    if (raw->started_gc)
+        add_marker(symbolizer, MARKER_GC);
+    if (raw->follows_gap)
+        add_marker(symbolizer, MARKER_TRUNCATED);
+}
+
+static void add_jit_leaf(struct symbolizer *symbolizer, const char *name)
+{
+    struct frame leaf = {.kind = FRAME_JIT, .name = name, .jitted = true};
+
+    g_array_append_val(symbolizer->named,
+                       ((struct named_frame){.id = profile_intern_frame(symbolizer->profile, &leaf)}));
+}
+
+static void add_merged_frames(struct symbolizer *symbolizer, const struct python_thread *thread,
+                              uint64_t interpreter)
+{
+    const GArray *merged = thread->native.merged;
+
+    for (guint i = 0; i < merged->len; i++) {
+        const struct merged_frame *frame = &g_array_index(merged, struct merged_frame, i);
+
+        if (frame->kind == MERGED_PYTHON)
+            add_python_frame(symbolizer, raw_frame_at(&thread->stack, frame->python), interpreter);
+        else if (frame->kind == MERGED_UNWIND_FAILED)
+            add_marker(symbolizer, MARKER_UNWIND_FAILED);
+        else if (frame->native->site)
+            g_array_append_val(symbolizer->named,
+                               ((struct named_frame){.site = frame->native->site, .pc = frame->native->pc}));
+        else if (thread->jit_leaf && i + 1 == merged->len)
+            add_jit_leaf(symbolizer, thread->jit_leaf);
+        else
+            add_marker(symbolizer, MARKER_UNKNOWN_JIT);
+    }
+}
+
 const GArray *symbolize(struct symbolizer *symbolizer, const struct python_thread *thread)
 {
     const GArray *states = thread->states;
@@ -152,21 +193,22 @@ const GArray *symbolize(struct symbolizer *symbolizer, const struct python_threa
         states->len ? g_array_index(states, struct thread_state, states->len - 1).interpreter.address : 0;
 
     g_array_set_size(symbolizer->named, 0);
-    for (guint i = thread->stack.frames->len; i-- > 0;) {
-        const struct raw_frame *raw = raw_frame_at(&thread->stack, i);
-        struct named_frame named = {python_frame_id(symbolizer, raw, interpreter), raw};
-
-        g_array_append_val(symbolizer->named, named);
-        if (raw->started_gc)
-            add_marker(symbolizer, MARKER_GC);
-        if (raw->follows_gap)
-            add_marker(symbolizer, MARKER_TRUNCATED);
+    if (thread->native.merged) {
+        add_merged_frames(symbolizer, thread, interpreter);
+        return symbolizer->named;
     }
-    if (thread->jit_leaf) {
-        struct frame leaf = {.kind = FRAME_JIT, .name = thread->jit_leaf, .jitted = true};
-
-        g_array_append_val(symbolizer->named,
-                           ((struct named_frame){.id = profile_intern_frame(symbolizer->profile, &leaf)}));
-    }
+    for (guint i = thread->stack.frames->len; i-- > 0;)
+        add_python_frame(symbolizer, raw_frame_at(&thread->stack, i), interpreter);
+    if (thread->jit_leaf)
+        add_jit_leaf(symbolizer, thread->jit_leaf);
     return symbolizer->named;
+}
+
+stack_id named_frames_intern(const GArray *named, struct profile *profile, GArray *ids)
+{
+    frame_id *frames = (void *)g_array_set_size(ids, named->len)->data;
+
+    for (guint i = 0; i < named->len; i++)
+        frames[i] = g_array_index(named, struct named_frame, i).id;
+    return profile_intern_stack(profile, (struct stack){frames, named->len});
 }

@@ -7,7 +7,12 @@
 struct named_frame {
     frame_id id;
     const struct raw_frame *raw; /* for a Python frame; else NULL */
+    struct site *site; /* native code that is still to be named, in place of `id`: see site_frames.h */
+    uint64_t pc;       /* for a native frame */
 };
+
+/* Interns an array of them. `ids` is scratch space. */
+stack_id named_frames_intern(const GArray *named, struct profile *profile, GArray *ids);
 
 struct symbolizer;
 

@@ -99,6 +99,7 @@ static void name_site(struct site *site)
     site->place_count = places->len;
     site->places = (void *)g_array_free(places, FALSE);
     site->has_symbol = name || site->places->name;
+    site->is_plumbing |= hides && !site->has_symbol;
     if (name || !site->has_symbol)
         site->places->name = name ? name : offset_name(site);
     g_atomic_int_set(&site->named, true);
@@ -166,6 +167,11 @@ bool site_is_named(struct site *site)
     if (!site->asked)
         ask(site);
     return g_atomic_int_get(&site->named);
+}
+
+bool site_is_hidden(const struct site *site, bool is_leaf)
+{
+    return site->is_plumbing && (site->has_symbol || !is_leaf);
 }
 
 void objects_wait(struct objects *objects)

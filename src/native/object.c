@@ -59,12 +59,10 @@ static void free_object(void *data)
     g_free(object);
 }
 
-struct objects *objects_new(const struct native_options *options, GError **error)
+struct objects *objects_new(const struct native_options *options)
 {
-    if (options->debuginfod && !debug_file_load_client(error))
-        return NULL;
-
     struct objects *objects = g_new0(struct objects, 1);
+
     objects->options = *options;
     objects->by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_object);
     objects->own_root = confined_to_directory("/", NULL);

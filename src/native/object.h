@@ -5,17 +5,13 @@
 
 #include "native/cfi.h"
 #include "native/debug_file.h"
+#include "native/options.h"
 #include "target/binary.h"
-
-struct native_options {
-    gboolean show_plumbing; /* keep the interpreter's call machinery in stacks */
-    gboolean debuginfod;
-};
 
 /* Every object seen. Objects and sites live as long as this does. */
 struct objects;
 
-struct objects *objects_new(const struct native_options *options, GError **error);
+struct objects *objects_new(const struct native_options *options);
 void objects_free(struct objects *objects);
 typedef struct objects Objects;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Objects, objects_free)
@@ -72,3 +68,7 @@ struct site *object_site(struct object *object, uint64_t address);
 
 /* Never waits. If the names are not there yet, starts the search. */
 bool site_is_named(struct site *site);
+
+/* Whether stacks leave out a named site. What a stripped interpreter's nameless functions do is unknown: one
+ * is shown if the time is spent in it, and is otherwise taken for plumbing. */
+bool site_is_hidden(const struct site *site, bool is_leaf);

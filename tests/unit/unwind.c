@@ -23,7 +23,7 @@ static struct subject watch(const struct child *child)
     struct subject subject = {
         .pid = child->pid,
         .process = process_open(child->pid, NULL),
-        .objects = objects_new(&(struct native_options){0}, NULL),
+        .objects = objects_new(&(struct native_options){0}),
         .frames = g_array_new(FALSE, FALSE, sizeof(struct native_frame)),
         .space = unw_create_addr_space(&_UPT_accessors, 0),
         .oracle = _UPT_create(child->pid),

@@ -1,0 +1,96 @@
+#include "native/native.h"
+
+struct native *native_new(const struct process *process, struct objects *objects,
+                          const struct binary *interpreter)
+{
+    struct native *native = g_new0(struct native, 1);
+    uint64_t eval_loop = binary_symbol(interpreter, "_PyEval_EvalFrameDefault");
+
+    if (!eval_loop)
+        eval_loop = binary_symbol(interpreter, "PyEval_EvalFrameEx");
+    native->process = process;
+    native->objects = objects;
+    native->map = code_map_new(process, objects, eval_loop);
+    native->eval_loop = eval_loop ? eval_loop - interpreter->bias : 0;
+    return native;
+}
+
+void native_free(struct native *native)
+{
+    code_map_free(native->map);
+    g_free(native);
+}
+
+void native_stack_clear(struct native_stack *stack)
+{
+    snapshot_clear(&stack->snapshot);
+    g_clear_pointer(&stack->frames, g_array_unref);
+    g_clear_pointer(&stack->python, g_array_unref);
+    g_clear_pointer(&stack->merged, g_array_unref);
+}
+
+static void capture(struct native *native, struct native_stack *stack, const struct register_set *registers)
+{
+    snapshot_take(&stack->snapshot, native->process, code_map_maps(native->map), registers);
+    stack->captured = true;
+}
+
+void native_capture(struct native *native, struct native_stack *stack, const struct registers *registers)
+{
+    struct register_set set = arch_register_set(registers);
+
+    capture(native, stack, &set);
+}
+
+void native_capture_asleep(struct native *native, struct native_stack *stack, uint64_t pc, uint64_t sp)
+{
+    struct register_set set = {0};
+
+    register_put(&set, ARCH_PC, pc);
+    register_put(&set, ARCH_SP, sp);
+    /* Both are 0 for a thread that has ended, or that only ever runs in the kernel. */
+    if (pc)
+        capture(native, stack, &set);
+}
+
+static enum unwind_result unwind_captured(struct native *native, struct native_stack *stack)
+{
+    const struct unwind_helper *helper = native->helper.describe ? &native->helper : NULL;
+    enum unwind_result result;
+
+    while ((result = unwind(native->map, &stack->snapshot, helper, stack->frames)) == UNWIND_NEEDS_NAMES &&
+           native->patient)
+        objects_wait(native->objects);
+    return result;
+}
+
+struct python_position *native_unwind(struct native *native, struct native_stack *stack, size_t python_count)
+{
+    if (!stack->frames) {
+        stack->frames = g_array_new(FALSE, FALSE, sizeof(struct native_frame));
+        stack->python = g_array_new(FALSE, FALSE, sizeof(struct python_position));
+    }
+    g_array_set_size(stack->frames, 0);
+
+    enum unwind_result result = stack->captured ? unwind_captured(native, stack) : UNWIND_FAILED;
+    stack->failed = result != UNWIND_COMPLETE && (stack->captured || python_count);
+    stack->worth_retrying = result == UNWIND_NEEDS_NAMES;
+    return (void *)g_array_set_size(stack->python, python_count)->data;
+}
+
+void native_merge(const struct native *native, struct native_stack *stack)
+{
+    struct merge_input input = {
+        .python = (void *)stack->python->data,
+        .python_count = stack->python->len,
+        .native = stack->frames,
+        .stack = &stack->snapshot,
+        .complete = !stack->failed,
+        .eval_loop = native->eval_loop,
+        .show_plumbing = objects_options(native->objects)->show_plumbing,
+    };
+
+    if (!stack->merged)
+        stack->merged = g_array_new(FALSE, FALSE, sizeof(struct merged_frame));
+    merge_stacks(&input, stack->merged);
+}
