@@ -134,10 +134,20 @@ static void print_text(const struct dump *dump)
     fputs(text->str, stdout);
 }
 
+/* Threads are read one after another, and the GIL may pass between them meanwhile. */
+static bool is_consistent(const struct observer *observer)
+{
+    unsigned holders = 0;
+
+    for (guint i = 0; i < observer->threads->len; i++)
+        holders += !!(((const struct observed_thread *)observer->threads->pdata[i])->state & STATE_HOLDS_GIL);
+    return !observer->dropped && (holders < 2 || layout_is_free_threaded(&observer->runtime->layout));
+}
+
 /* A sampler can drop a stack and go on; a dump has only this one, and tries again. */
 static bool look(struct observer *observer, GError **error)
 {
-    for (int i = 0; i < LOOKS && (i == 0 || observer->dropped); i++) {
+    for (int i = 0; i < LOOKS && (i == 0 || !is_consistent(observer)); i++) {
         observer_forget(observer);
         if (!observer_look(observer, clock_now()))
             return fail(error, "the interpreter of process %d ended while it was being read",

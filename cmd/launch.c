@@ -1,26 +1,26 @@
 #include "launch.h"
 
-#include <errno.h>
-#include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "commands.h"
 
+static void restore_mask(void *mask)
+{
+    sigprocmask(SIG_SETMASK, mask, NULL);
+}
+
 int launch_start(char **command, const sigset_t *mask, int *status, GError **error)
 {
-    posix_spawnattr_t attributes;
-    pid_t pid;
+    const GSpawnFlags flags = G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_CHILD_INHERITS_STDIN |
+                              G_SPAWN_LEAVE_DESCRIPTORS_OPEN;
+    g_autoptr(GError) cause = NULL;
+    GPid pid;
 
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setsigmask(&attributes, mask);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
-    int cause = posix_spawnp(&pid, command[0], NULL, &attributes, command, environ);
-    posix_spawnattr_destroy(&attributes);
-    if (!cause)
+    if (g_spawn_async(NULL, command, NULL, flags, restore_mask, (void *)mask, &pid, &cause))
         return pid;
-    *status = cause == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_EXECUTE;
-    fail(error, "cannot run %s: %s. %s", command[0], g_strerror(cause),
+    *status = cause->code == G_SPAWN_ERROR_NOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_EXECUTE;
+    fail(error, "%s. %s", cause->message,
          g_str_has_suffix(command[0], ".py") ? "To run a script, put python before its name"
                                              : "Check its name, its permissions and PATH");
     return 0;

@@ -8,8 +8,8 @@ enum {
     OWNED_BY_EVAL_LOOP = 3, /* and up: an entry frame, which lies on the C stack and runs no code */
     MAX_CHAIN = 1 << 22,
     MAX_VALUE_STACK = 1 << 20,
-    MOVING_READS = 16,
-    AGREEMENTS_NEEDED = 3,
+    MOVING_READS = 24,
+    AGREEMENTS_NEEDED = 5,
 };
 
 struct frame_reader {
@@ -241,10 +241,14 @@ static void drop_incomplete(struct raw_stack *stack, guint first)
         frame->follows_gap |= dropped.follows_gap;
         dropped.started_gc = dropped.follows_gap = false;
         if (frame->code->lines.format == LINES_LOCATIONS && !frame->is_generator &&
-            frame->lasti < frame->code->first_traceable)
+            frame->lasti < frame->code->first_traceable) {
             dropped = *frame;
-        else if (kept++ != i)
+            /* It has made no call yet: what its memory shows is left from an earlier frame. */
+            if (kept > first)
+                raw_frame_at(stack, kept - 1)->call_is_verified = false;
+        } else if (kept++ != i) {
             *raw_frame_at(stack, kept - 1) = *frame;
+        }
     }
     g_array_set_size(stack->frames, kept);
 }

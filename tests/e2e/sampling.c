@@ -1,0 +1,108 @@
+/* Which threads count, for how long, and what a run says of itself. */
+#include <signal.h>
+
+#include "support/pythons.h"
+
+Test(sampling, only_running_threads_count_unless_idle_is_given)
+{
+    struct child *target = start_target(any_python(), "crowd.py", "300");
+    const char *wall, *cpu;
+
+    g_usleep(100000);
+    cpu = record_folded(target, "-d", "0.3");
+    cr_expect_gt(folded_count(cpu, "work"), 0);
+    cr_expect_eq(folded_count(cpu, "parked"), 0);
+    wall = record_folded(target, "-d", "0.3", "--idle");
+    cr_expect_gt(folded_count(wall, "work"), 0);
+    cr_expect_eq(folded_count(wall, "parked"), 300 * folded_count(wall, "work"), "%s", wall);
+}
+
+Test(sampling, gil_leaves_out_threads_that_run_without_it)
+{
+    struct child *target = start_target(any_python(), "threads.py");
+    const char *all = record_folded(target, "-d", "0.2"),
+               *holder = record_folded(target, "-d", "0.2", "-i", "--gil");
+
+    cr_expect_gt(folded_count(all, "spin_without_gil"), 0);
+    cr_expect_gt(folded_count(holder, "^<module>"), 0);
+    cr_expect_eq(folded_count(holder, "^<module>"), folded_count(holder, ""), "%s", holder);
+}
+
+Test(sampling, stacks_group_by_thread_and_by_function)
+{
+    struct child *target = start_target(any_python(), "crowd.py", "0");
+    const char *folded = record_folded(target, "-d", "0.2", "-t", "-F");
+
+    cr_expect_gt(
+        folded_count(folded, format("%d.*MainThread.*;<module> \\(crowd.py:1\\);work \\(crowd.py:19\\)$",
+                                    target->pid)),
+        0, "%s", folded);
+}
+
+Test(sampling, a_thread_that_wakes_among_sleepers_is_noticed)
+{
+    struct child *target = start_target(any_python(), "late_riser.py");
+    struct child *profiler =
+        start_pyframetop("record", "-d", "1.5", "-f", "folded", "-o", "-", "-p", target->pid_text);
+
+    g_usleep(500000);
+    send_line(target, "");
+    cr_expect_gt(folded_count(finish(profiler).out, "riser \\(late_riser.py:10\\)"), 10);
+}
+
+Test(sampling, threads_may_outnumber_descriptors)
+{
+    struct child *target = start_target(any_python(), "crowd.py", "400");
+    struct outcome outcome = run(WORDS("prlimit", "--nofile=200", built("pyframetop"), "record", "-i", "-d",
+                                       "0.3", "-f", "folded", "-o", "-", "-p", target->pid_text));
+
+    cr_expect_gt(folded_count(outcome.out, "work"), 0, "%s", outcome.err);
+    cr_expect_eq(folded_count(outcome.out, "parked"), 400 * folded_count(outcome.out, "work"));
+}
+
+Test(sampling, a_run_ends_with_one_line_and_a_pipe_gets_no_progress)
+{
+    struct child *target = start_target(any_python(), "crowd.py", "0");
+    struct outcome outcome =
+        pyframetop("record", "-i", "-d", "1500ms", "-f", "folded", "-o", "-", "-p", target->pid_text);
+    const char *line =
+        format("^pyframetop: %ld samples \\(\\d+ running\\) in 1\\.\\d s at \\d+ Hz, \\d+ dropped, "
+               "target paused \\d+\\.\\d\\d%%[^\n\r\033]*\n\\z",
+               folded_count(outcome.out, ""));
+
+    cr_expect(g_regex_match_simple(line, outcome.err, 0, 0), "%s", outcome.err);
+    cr_expect_leq(folded_count(outcome.out, ""), 151);
+}
+
+Test(sampling, exec_is_followed_from_any_thread)
+{
+    for (const char *const *who = WORDS("main", "thread"); *who; who++) {
+        struct child *target = start_target(python("system"), "execs.py", *who);
+        const char *folded = record_folded(target, "-r", "2000");
+
+        cr_expect_gt(folded_count(folded, "before"), 0, "%s", folded);
+        cr_expect_gt(folded_count(folded, "after"), 0, "%s", folded);
+        cr_expect_eq(finish(target).status, 7);
+    }
+}
+
+Test(sampling, a_process_that_has_only_just_started_is_waited_for)
+{
+    struct child *target =
+        start(WORDS("sh", "-c", "sleep 0.3; exec \"$0\" tests/targets/crowd.py 0", any_python()));
+
+    cr_expect_gt(folded_count(record_folded(target, "-d", "1"), "work"), 0);
+}
+
+Test(sampling, top_prints_a_plain_table_into_a_pipe)
+{
+    struct child *target = start_target(any_python(), "crowd.py", "0");
+    struct outcome top = pyframetop("-p", target->pid_text, "-d", "0.5", "-F");
+
+    cr_expect_eq(top.status, 0);
+    cr_expect(
+        g_regex_match_simple("^ +\\d+\\.\\d +100\\.0 +0\\.\\d\\ds +0\\.\\d\\ds  work \\(crowd.py:19\\)$",
+                             top.out, G_REGEX_MULTILINE, 0),
+        "%s", top.out);
+    cr_expect_null(strchr(top.out, '\033'));
+}
