@@ -100,12 +100,13 @@ static void sample(const struct record *record, struct session *session, struct 
     int64_t elapsed = 0, file_end = record->every ?: INT64_MAX;
 
     for (enum recorder_step step = RECORDER_GO_ON; step != RECORDER_END;) {
-        enum session_event event = session_sample(session, profile, MIN(batch, file_end - elapsed));
+        int64_t interval = CLAMP(elapsed, 50 * NS_PER_MS, batch); /* a short run's source is read in time */
+        enum session_event event = session_sample(session, profile, MIN(interval, file_end - elapsed));
 
         elapsed = profile_facts(profile)->duration;
         step = next_step(event, profile, file_end);
         if (record->sources)
-            sources_collect(record->sources, profile, 0);
+            sources_collect(record->sources, profile);
         if (!recorder_add(recorder, profile, step) && step != RECORDER_END) {
             recorder_add(recorder, profile, RECORDER_END);
             return;

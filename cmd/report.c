@@ -178,7 +178,7 @@ bool command_report(char **argv, G_GNUC_UNUSED int *status, GError **error)
         return false;
     filter_apply(&report.filter, profile);
     if (report.sources)
-        sources_collect(report.sources, profile, 0);
+        sources_collect(report.sources, profile);
     outputs_warn_if_empty(&document);
     for (size_t i = 0; i < report.outputs.count; i++)
         if (!output_write(&report.outputs.list[i], report.outputs.list[i].path, &document, error))

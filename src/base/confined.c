@@ -107,8 +107,9 @@ static bool follow_user(struct confined *confined)
 
 static void follow_process(struct confined *confined)
 {
-    follow_root(confined);
-    if (!follow_user(confined) && confined->privileged) {
+    bool has_root = follow_root(confined), has_user = follow_user(confined);
+
+    if (!(has_root && has_user) && confined->privileged) {
         confined->uid = confined->gid = NOBODY;
         confined->capabilities = 0;
         g_array_set_size(confined->groups, 0);

@@ -8,8 +8,8 @@
 struct confined;
 
 /* Call while the process lives. Each open follows its later changes of root, directory and user; once it is
- * gone the last ones seen hold, except that a privileged process, which may have dropped its rights unseen,
- * then counts as nobody. */
+ * gone the last ones seen hold, except that a privileged process, which may have dropped its rights or
+ * changed its root unseen, then counts as nobody. */
 struct confined *confined_to_process(int pid, GError **error);
 
 /* With `directory` as the root, and our own rights. */

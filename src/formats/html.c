@@ -19,16 +19,6 @@ static json_t *describe_facts(const struct run_facts *facts)
                      "approximateLines", facts->approximate_lines);
 }
 
-static bool has_times(const struct profile *profile)
-{
-    size_t count;
-    const struct sample *samples = profile_samples(profile, &count);
-
-    while (count && !samples[count - 1].time)
-        count--;
-    return count && facts_sample_time(profile_read_facts(profile)) > 0;
-}
-
 /* A bit for each combination of thread_state bits that counts. */
 static int states_taken(bool idle, bool gil)
 {
@@ -126,6 +116,7 @@ static const char *copy_up_to(const char *placeholder, const char *template, FIL
 
 static const char *write_profile(const struct document *document, const char *rest, FILE *out)
 {
+    const struct run_facts *facts = profile_read_facts(document->profile);
     struct selection everything = *document->selection; /* the page narrows it down */
 
     everything.idle = true;
@@ -139,12 +130,13 @@ static const char *write_profile(const struct document *document, const char *re
     rest = copy_up_to("{{numbers}}", rest, out);
     html_write_numbers(aggregate, &strings, &paths, out);
 
-    json_auto_t *about = json_pack(
-        "{sb so so so so so so so}", "timed", has_times(aggregate->profile), "facts",
-        describe_facts(profile_read_facts(aggregate->profile)), "selection",
-        describe_selection(document->selection), "frameKinds", describe_frame_kinds(), "timeKinds",
-        describe_time_kinds(), "threads", describe_threads(aggregate->profile), "strings", strings.texts,
-        "sources", document->sources ? html_excerpts(aggregate, document->sources, &paths) : json_null());
+    json_auto_t *about =
+        json_pack("{sb so so so so so so so}", "timed",
+                  !facts->untimed && facts_sample_time(facts) > 0 && aggregate->samples, "facts",
+                  describe_facts(facts), "selection", describe_selection(document->selection), "frameKinds",
+                  describe_frame_kinds(), "timeKinds", describe_time_kinds(), "threads",
+                  describe_threads(aggregate->profile), "strings", strings.texts, "sources",
+                  document->sources ? html_excerpts(aggregate, document->sources, &paths) : json_null());
     rest = copy_up_to("{{about}}", rest, out);
     write_json(about, out);
     return rest;

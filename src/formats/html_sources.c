@@ -2,8 +2,8 @@
 
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
-#include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/confined.h"
 #include "base/text.h"
@@ -11,6 +11,7 @@
 enum {
     WAIT_SECONDS = 3,
     MOST_ASKED = 100000, /* then we forget what was asked for, to keep memory flat */
+    MOST_OPEN_FILES = 128,
     TAB_COLUMNS = 8,
 };
 
@@ -21,6 +22,7 @@ struct source_file {
 
 /* Lines of one file that one process named. */
 struct job {
+    char *key; /* "pid path" */
     char *path, *shown_path;
     int pid;
     int64_t sampled; /* wall-clock time; 0 if unknown */
@@ -33,6 +35,7 @@ struct sources {
     int64_t started;           /* of that process */
     GHashTable *asked;         /* "pid line path" */
     GThreadPool *reader;
+    GHashTable *open_files; /* the reader's: descriptors by a job's key */
 
     GMutex lock; /* for all below */
     GCond idle;
@@ -88,6 +91,27 @@ static int open_source(struct sources *sources, const struct job *job, int64_t *
     *since = start_of_process(job->pid);
     return confined && *since <= job->sampled ? confined_open(confined, job->path, CONFINED_FOLLOW, NULL)
                                               : -1;
+}
+
+static void close_kept(void *fd)
+{
+    close(GPOINTER_TO_INT(fd));
+}
+
+/* Files stay open, for the lines that a process reaches just before its end. */
+static int open_or_reuse(struct sources *sources, const struct job *job, int64_t *since)
+{
+    int fd = open_source(sources, job, since);
+    void *kept;
+
+    if (fd < 0)
+        return g_hash_table_lookup_extended(sources->open_files, job->key, NULL, &kept)
+                   ? GPOINTER_TO_INT(kept)
+                   : -1;
+    if (g_hash_table_size(sources->open_files) == MOST_OPEN_FILES)
+        g_hash_table_remove_all(sources->open_files);
+    g_hash_table_insert(sources->open_files, g_strdup(job->key), GINT_TO_POINTER(fd));
+    return fd;
 }
 
 /* NULL for a file that is too large, or not text. */
@@ -158,6 +182,7 @@ static void job_free(void *data)
     g_hash_table_unref(job->lines);
     g_free(job->shown_path);
     g_free(job->path);
+    g_free(job->key);
     g_free(job);
 }
 
@@ -166,7 +191,7 @@ static void do_job(void *job, void *data)
     struct sources *sources = data;
     struct stat status;
     int64_t since;
-    CLEANUP(close_fd) int fd = open_source(sources, job, &since);
+    int fd = open_or_reuse(sources, job, &since);
     g_autofree char *text = fd >= 0 && fstat(fd, &status) == 0 ? read_text(fd, status.st_size) : NULL;
 
     if (text)
@@ -191,6 +216,7 @@ static struct sources *sources_new(struct confined *confined)
     sources->confined = confined;
     sources->asked = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     sources->files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, source_file_free);
+    sources->open_files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, close_kept);
     sources->reader = g_thread_pool_new(do_job, sources, 1, TRUE, NULL);
     g_mutex_init(&sources->lock);
     g_cond_init(&sources->idle);
@@ -223,6 +249,7 @@ void sources_free(struct sources *sources)
 
     g_thread_pool_free(sources->reader, FALSE, TRUE);
     g_clear_pointer(&sources->confined, confined_free);
+    g_hash_table_unref(sources->open_files);
     g_hash_table_unref(sources->files);
     g_hash_table_unref(sources->asked);
     g_mutex_clear(&sources->lock);
@@ -249,9 +276,10 @@ static void ask_for(struct sources *sources, GHashTable *jobs, const struct fram
     struct job *job = g_hash_table_lookup(jobs, key);
     if (!job) {
         job = g_new(struct job, 1);
-        *job = (struct job){g_strdup(frame->path), g_strdup(frame->file), pid, sampled,
-                            g_hash_table_new(NULL, NULL)};
-        g_hash_table_insert(jobs, g_steal_pointer(&key), job);
+        *job = (struct job){
+            g_steal_pointer(&key),       g_strdup(frame->path), g_strdup(frame->file), pid, sampled,
+            g_hash_table_new(NULL, NULL)};
+        g_hash_table_insert(jobs, job->key, job);
     }
     want_around(job, frame->line);
     want_around(job, frame->first_line);
@@ -267,19 +295,19 @@ static void start_job(G_GNUC_UNUSED void *key, void *job, void *data)
     g_thread_pool_push(sources->reader, job, NULL);
 }
 
-void sources_collect(struct sources *sources, const struct profile *profile, size_t first)
+void sources_collect(struct sources *sources, const struct profile *profile)
 {
     /* The last process, plus 1, for which each was looked at. */
     g_autofree unsigned *frame_seen = g_new0(unsigned, profile_frame_count(profile) + 1);
     g_autofree unsigned *stack_seen = g_new0(unsigned, profile_stack_count(profile) + 1);
-    g_autoptr(GHashTable) jobs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) jobs = g_hash_table_new(g_str_hash, g_str_equal);
     int64_t start = profile_read_facts(profile)->start;
     size_t count;
     const struct sample *samples = profile_samples(profile, &count);
 
     if (g_hash_table_size(sources->asked) > MOST_ASKED)
         g_hash_table_remove_all(sources->asked);
-    for (size_t i = first; i < count; i++) {
+    for (size_t i = 0; i < count; i++) {
         int pid = sources->pid ? profile_thread(profile, samples[i].thread)->pid : 0;
 
         if (stack_seen[samples[i].stack] == pid + 1U)

@@ -24,8 +24,8 @@ void sources_free(struct sources *sources);
 typedef struct sources Sources;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sources, sources_free)
 
-/* Starts to read what the profile's samples name, from the one at index `first` on. */
-void sources_collect(struct sources *sources, const struct profile *profile, size_t first);
+/* Starts to read what the profile's samples name. */
+void sources_collect(struct sources *sources, const struct profile *profile);
 
 /* Waits for the reading, but for only a few seconds: a file system may hang. */
 void sources_wait(struct sources *sources);

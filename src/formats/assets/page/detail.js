@@ -66,6 +66,8 @@ function showSource(frame, times) {
   for (let near = frame.firstLine; near <= frame.firstLine + CONTEXT_LINES; near++)
     if (times.size && source[near] !== undefined) numbers.add(near);
 
+  for (let last = Math.max(...numbers); !times.has(last) && source[last] === ""; last--) numbers.delete(last);
+
   const rows = [...numbers]
     .sort((a, b) => a - b)
     .flatMap((number, i) => {
@@ -102,7 +104,7 @@ function showNotes(frame, times) {
       "Lines are approximate: the JIT does not keep the line current in the code that it runs.",
     excerpt?.changed &&
       "This file was modified after the program started, so it may not be the text that ran.",
-    unread && !about.sources && "No source text was read. pyframetop report takes it from --source DIR.",
+    unread && !about.sources && "No source text was read. pyframetop report takes it from --source-dir DIR.",
     unread &&
       about.sources &&
       "Source text is missing: the file could not be read, or the page had no room for it.",

@@ -9,7 +9,8 @@ import { weights } from "./weights.js";
 
 const NARROWEST_PIXELS = 1;
 const LEAST_ROWS = 5;
-const MOST_ROWS = 22;
+const MOST_ROWS = 26;
+const TELLING_PIXELS = 40;
 const ZOOM_MILLISECONDS = 160;
 
 const flamePort = byId("flame");
@@ -17,7 +18,7 @@ const flameCanvas = /** @type {HTMLCanvasElement} */ (flamePort.querySelector("c
 const tooltip = byId("tooltip");
 
 let rootBox = Box.root();
-let rowsShown = LEAST_ROWS; // never shrinks, so that the page below stands still
+let rowsShown = LEAST_ROWS; // a zoom never shrinks it, so that the page stands still
 let zoomFrame = 0;
 
 /** @type {import("./flame_paint.js").Scene} */
@@ -29,13 +30,19 @@ function spanOf(box) {
 }
 
 function paint() {
+  const below = scene.rows.length - Math.round((flamePort.scrollTop + flamePort.clientHeight) / ROW_HEIGHT);
+  byId("deeper").textContent = below > 0 ? `↓ ${below.toLocaleString("en")} deeper` : "";
   paintFlame(flameCanvas, flamePort, scene);
 }
 
 function layOut() {
   const samplesPerPixel = (scene.span.to - scene.span.from) / Math.max(flamePort.clientWidth, 1);
   scene.rows = rowsOf(rootBox, scene.span, NARROWEST_PIXELS * samplesPerPixel);
-  rowsShown = clamp(scene.rows.length, rowsShown, MOST_ROWS);
+  // A thin tower, such as that of the imports, is left to scrolling.
+  const telling = scene.rows.filter((row) =>
+    row.some((box) => box.samples >= TELLING_PIXELS * samplesPerPixel),
+  );
+  rowsShown = clamp(Math.min(scene.rows.length, telling.length + 4), rowsShown, MOST_ROWS);
   flamePort.style.height = `${rowsShown * ROW_HEIGHT}px`;
   byId("flame-extent").style.height = `${scene.rows.length * ROW_HEIGHT}px`;
   paint();
@@ -50,7 +57,7 @@ function shareText(box) {
 /** @param {Box | null} box */
 function mark(box) {
   const described = box ?? (scene.zoomed.parent ? scene.zoomed : null);
-  const hint = "Click a frame to zoom in and see its source, or use the arrow keys.";
+  const hint = "Click a frame to zoom, or use the arrow keys";
   const label = described?.parent ? labelOf(allFrames[described.frame], view.byFunction) : "all";
   scene.marked = box;
   tooltip.hidden = true;
@@ -93,6 +100,7 @@ export function resetZoom() {
 function rebuild(keepZoom) {
   cancelAnimationFrame(zoomFrame);
   rootBox = Box.root();
+  rowsShown = LEAST_ROWS;
   scene.zoomed = keepZoom ? scene.zoomed.counterpartIn(rootBox) : rootBox;
   scene.span = spanOf(scene.zoomed);
   flamePort.hidden = byId("flame-foot").hidden = !weights.all;

@@ -5,8 +5,9 @@ import { change, view, watch } from "./view.js";
 
 /** @typedef {{thread: number, runs: number[], cpu: number, label: HTMLElement, canvas: HTMLCanvasElement}} Lane */
 
-const BAR_PIXELS = 5;
-const LEAST_TICKS_A_BAR = 2;
+const BAR_PIXELS = 6;
+const SMOOTH_TICKS = 5; // in a bar, unless that would leave too few bars
+const LEAST_BARS = 60;
 
 const severalProcesses = about.threads.some(({ pid }) => pid !== about.threads[0].pid);
 
@@ -76,7 +77,10 @@ function paintLane(lane) {
   if (!width) return;
   const context = freshContext(lane.canvas, width, height);
   const ticks = runs.to - runs.from;
-  const ticksPerBar = Math.max(LEAST_TICKS_A_BAR, Math.ceil((ticks * BAR_PIXELS) / width));
+  const ticksPerBar = Math.max(
+    Math.min(SMOOTH_TICKS, Math.floor(ticks / LEAST_BARS)),
+    Math.ceil((ticks * BAR_PIXELS) / width),
+  );
   barsOf(lane, ticksPerBar).forEach((shares, bar) => {
     const left = Math.round((bar * ticksPerBar * width) / ticks);
     const right = Math.round(((bar + 1) * ticksPerBar * width) / ticks);

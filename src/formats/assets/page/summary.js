@@ -49,6 +49,9 @@ function showSplit() {
       item.title = samplesText(samples);
       return item;
     }),
+    about.timed && !about.facts.native
+      ? element("li", "remark", "Without --native, C code counts as its caller")
+      : "",
   );
 }
 
