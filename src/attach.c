@@ -68,16 +68,17 @@ static bool fails_after_stop(long syscall)
 }
 
 /* The stop may have landed just as the thread went to sleep. */
-static void take_registers(struct pause *pause)
+static void restart_broken_wait(int tid)
 {
-    struct registers *registers = &pause->registers;
-    struct iovec buffer = {registers, sizeof *registers};
+    if (ptrace(PTRACE_PEEKUSER, tid, (long)ARCH_USER_SYSCALL_RESULT, 0) == -EINTR &&
+        fails_after_stop(ptrace(PTRACE_PEEKUSER, tid, (long)ARCH_USER_SYSCALL, 0)))
+        ptrace(PTRACE_POKEUSER, tid, (long)ARCH_USER_SYSCALL_RESULT, (long)-ERESTARTNOHAND);
+}
 
-    if (ptrace(PTRACE_GETREGSET, pause->tid, NT_PRSTATUS, &buffer) == 0 &&
-        arch_syscall_result(registers) == -EINTR && fails_after_stop(arch_syscall(registers))) {
-        arch_set_syscall_result(registers, -ERESTARTNOHAND);
-        ptrace(PTRACE_SETREGSET, pause->tid, NT_PRSTATUS, &buffer);
-    }
+void attach_read_registers(struct pause *pause)
+{
+    ptrace(PTRACE_GETREGSET, pause->tid, NT_PRSTATUS,
+           &(struct iovec){&pause->registers, sizeof pause->registers});
 }
 
 /* Leaves the event unconsumed: then a signal that the thread was about to get is still delivered if we are
@@ -106,7 +107,6 @@ static enum pause_status settle(struct pause *pause, enum trace_event event)
 {
     switch (event) {
     case EVENT_STOPPED:
-        take_registers(pause);
         return PAUSE_HELD;
     case EVENT_NONE:
         add_straggler(pause->tracer, pause->pid, pause->tid);
@@ -186,6 +186,7 @@ void attach_resume(struct pause *pause)
 {
     if (pause->status != PAUSE_HELD)
         return;
+    restart_broken_wait(pause->tid);
     /* This fails only if it was killed meanwhile, and then it must be waited for. */
     if (ptrace(PTRACE_DETACH, pause->tid, 0, (long)pause->signal) != 0)
         add_straggler(pause->tracer, pause->pid, pause->tid);

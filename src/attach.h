@@ -25,7 +25,7 @@ enum pause_status {
 
 struct pause {
     enum pause_status status;
-    struct registers registers; /* if held */
+    struct registers registers; /* after attach_read_registers() */
     struct tracer *tracer;
     int pid, tid;
     int signal; /* that was on its way to the thread */
@@ -48,6 +48,7 @@ void tracer_release_stragglers(struct tracer *tracer);
 
 /* Waits at most `patience` for the thread to stop. Use as CLEANUP(attach_resume). */
 struct pause attach_pause(struct tracer *tracer, const struct process *process, int tid, int64_t patience);
+void attach_read_registers(struct pause *pause);
 void attach_resume(struct pause *pause);
 
 /* Whether a stop can make a system call return less than was asked for. */

@@ -16,7 +16,7 @@
 #define LONGEST_NAME_INTERVAL NS_PER_S
 
 enum {
-    READ_ATTEMPTS = 4
+    READ_ATTEMPTS = 5
 };
 
 static void thread_free(struct observed_thread *thread)
@@ -198,6 +198,7 @@ static enum read_status read_paused(struct observer *observer, struct observed_t
     if (pause.status == PAUSE_LATE)
         return read_frames_moving(observer->reader, &thread->python);
     if (pc) {
+        attach_read_registers(&pause);
         *pc = arch_pc(&pause.registers);
         jit_mark(observer->jit);
     }

@@ -65,7 +65,7 @@ void frame_reader_free(struct frame_reader *reader)
 
 void frame_reader_trim(struct frame_reader *reader)
 {
-    code_cache_trim(reader->codes);
+    code_cache_tend(reader->codes);
 }
 
 /* Keeps both ends of the frames from `first` on, once there are more than `limit`. */
@@ -223,6 +223,8 @@ static bool resolve_frames(const struct frame_reader *reader, struct raw_stack *
 {
     bool all = true;
 
+    for (guint i = first; i < stack->frames->len; i++)
+        code_cache_prefetch(reader->codes, raw_frame_at(stack, i)->code_address);
     for (guint i = first; i < stack->frames->len; i++)
         all &= resolve_frame(reader, raw_frame_at(stack, i));
     return all;

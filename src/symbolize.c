@@ -4,7 +4,7 @@
 
 #include "base/cleanup.h"
 #include "base/confined.h"
-#include "base/hash.h"
+#include "base/word_map.h"
 #include "cpython/import_path.h"
 #include "cpython/scopes.h"
 
@@ -24,8 +24,8 @@ struct symbolizer {
     bool full_filenames;
     struct confined *files; /* only if source text is needed */
     struct profile *profile;
-    GHashTable *frame_ids; /* by code and lasti */
-    GHashTable *sources;   /* by the file name in code objects */
+    struct word_map frame_ids; /* by code and lasti; each is 1 more than the id */
+    GHashTable *sources;       /* by the file name in code objects */
     GArray *named;
 };
 
@@ -36,11 +36,6 @@ static void source_file_free(struct source_file *source)
     g_free(source);
 }
 
-static guint hash_word(const void *key)
-{
-    return hash_mix(0, (uint64_t)key) >> 32;
-}
-
 struct symbolizer *symbolizer_new(const struct runtime *runtime, bool full_filenames)
 {
     struct symbolizer *symbolizer = g_new0(struct symbolizer, 1);
@@ -49,7 +44,7 @@ struct symbolizer *symbolizer_new(const struct runtime *runtime, bool full_filen
     symbolizer->full_filenames = full_filenames;
     if (!has(runtime->layout.code_qualified_name))
         symbolizer->files = confined_to_process(runtime->process->pid, NULL);
-    symbolizer->frame_ids = g_hash_table_new(hash_word, NULL);
+    word_map_init(&symbolizer->frame_ids, NULL);
     symbolizer->sources =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)source_file_free);
     symbolizer->named = g_array_new(FALSE, FALSE, sizeof(struct named_frame));
@@ -60,7 +55,7 @@ void symbolizer_free(struct symbolizer *symbolizer)
 {
     g_array_unref(symbolizer->named);
     g_hash_table_unref(symbolizer->sources);
-    g_hash_table_unref(symbolizer->frame_ids);
+    word_map_destroy(&symbolizer->frame_ids);
     g_clear_pointer(&symbolizer->files, confined_free);
     g_free(symbolizer);
 }
@@ -68,7 +63,7 @@ void symbolizer_free(struct symbolizer *symbolizer)
 void symbolizer_use_profile(struct symbolizer *symbolizer, struct profile *profile)
 {
     symbolizer->profile = profile;
-    g_hash_table_remove_all(symbolizer->frame_ids);
+    word_map_remove_all(&symbolizer->frame_ids);
 }
 
 static struct scopes *read_scopes(struct confined *files, const char *path)
@@ -122,18 +117,23 @@ static frame_id name_python_frame(struct symbolizer *symbolizer, const struct ra
     return profile_intern_frame(symbolizer->profile, &frame);
 }
 
+static uint64_t key_of(const struct raw_frame *raw)
+{
+    return (uint64_t)raw->code->serial << 32 | (uint32_t)raw->lasti;
+}
+
 static frame_id python_frame_id(struct symbolizer *symbolizer, const struct raw_frame *raw,
                                 uint64_t interpreter)
 {
-    void *key = (void *)((uint64_t)raw->code->serial << 32 | (uint32_t)raw->lasti), *cached;
+    uint64_t key = key_of(raw), cached = word_map_get(&symbolizer->frame_ids, key);
 
-    if (g_hash_table_lookup_extended(symbolizer->frame_ids, key, NULL, &cached))
-        return GPOINTER_TO_UINT(cached);
-    if (g_hash_table_size(symbolizer->frame_ids) == MAX_CACHED_FRAMES)
-        g_hash_table_remove_all(symbolizer->frame_ids);
+    if (cached)
+        return cached - 1;
+    if (g_hash_table_size(symbolizer->frame_ids.table) == MAX_CACHED_FRAMES)
+        word_map_remove_all(&symbolizer->frame_ids);
 
     frame_id id = name_python_frame(symbolizer, raw, interpreter);
-    g_hash_table_insert(symbolizer->frame_ids, key, GUINT_TO_POINTER(id));
+    word_map_insert(&symbolizer->frame_ids, key, (uint64_t)id + 1);
     return id;
 }
 
@@ -193,6 +193,8 @@ const GArray *symbolize(struct symbolizer *symbolizer, const struct python_threa
         states->len ? g_array_index(states, struct thread_state, states->len - 1).interpreter.address : 0;
 
     g_array_set_size(symbolizer->named, 0);
+    for (guint i = 0; i < thread->stack.frames->len; i++)
+        __builtin_prefetch(word_map_slot(&symbolizer->frame_ids, key_of(raw_frame_at(&thread->stack, i))));
     if (thread->native.merged) {
         add_merged_frames(symbolizer, thread, interpreter);
         return symbolizer->named;

@@ -1,6 +1,6 @@
 #include "cpython/code.h"
 
-#include "base/hash.h"
+#include "base/word_map.h"
 #include "cpython/objects.h"
 
 enum {
@@ -11,19 +11,22 @@ enum {
     MAX_CACHE_BYTES = 32 << 20,
     MAX_BYTECODE_COPIES = 1 << 16,
     WARY_STACKS = 1000,
+    STACKS_BEFORE_SEARCH = 16, /* for the counter's symbol, which takes longer than a whole dump */
     NO_EPOCH = 0,
 };
 
 struct code_cache {
     const struct runtime *runtime;
     struct view *view;
-    GHashTable *by_address;
+    struct word_map by_address;
     GPtrArray *retired;  /* replaced in the target, but stacks of this round may point to them */
     GPtrArray *unproven; /* of this batch */
     size_t bytes;
     uint64_t epoch, batch;
     uint32_t next_serial;
     unsigned wary;
+    bool may_have_global_counter;
+    uint64_t global_counter; /* the address of 3.12's, if its symbol is there */
 };
 
 struct range {
@@ -60,9 +63,11 @@ struct code_cache *code_cache_new(const struct runtime *runtime)
 
     cache->runtime = runtime;
     cache->view = view_new(runtime->process);
-    cache->by_address = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)code_free);
+    word_map_init(&cache->by_address, (GDestroyNotify)code_free);
     cache->retired = g_ptr_array_new_with_free_func((GDestroyNotify)code_free);
     cache->unproven = g_ptr_array_new();
+    cache->may_have_global_counter =
+        has(runtime->layout.code_version) && !has(runtime->layout.function_cache);
     return cache;
 }
 
@@ -70,28 +75,35 @@ void code_cache_free(struct code_cache *cache)
 {
     g_ptr_array_unref(cache->unproven);
     g_ptr_array_unref(cache->retired);
-    g_hash_table_unref(cache->by_address);
+    word_map_destroy(&cache->by_address);
     view_free(cache->view);
     g_free(cache);
 }
 
-void code_cache_trim(struct code_cache *cache)
+void code_cache_tend(struct code_cache *cache)
 {
+    if (cache->may_have_global_counter && cache->batch >= STACKS_BEFORE_SEARCH) {
+        cache->global_counter = binary_symbol(cache->runtime->binary, "_Py_next_func_version");
+        cache->may_have_global_counter = false;
+    }
     if (cache->retired->len)
         g_ptr_array_set_size(cache->retired, 0);
     if (cache->bytes > MAX_CACHE_BYTES) {
-        g_hash_table_remove_all(cache->by_address);
+        word_map_remove_all(&cache->by_address);
         cache->bytes = 0;
     }
 }
 
 /* No address changes hands without a code object being freed and another being made. */
-static uint64_t read_epoch(const struct layout *layout, struct view *view,
+static uint64_t read_epoch(const struct code_cache *cache, struct view *view,
                            const struct interpreter *interpreter)
 {
+    const struct layout *layout = &cache->runtime->layout;
     uint64_t counter = 0;
 
-    if (has(layout->interpreter_codes_freed))
+    if (cache->global_counter)
+        counter = view_uint(view, cache->global_counter, sizeof(uint32_t));
+    else if (has(layout->interpreter_codes_freed))
         counter = view_word(view, interpreter->address + layout->interpreter_codes_freed) + 1;
     else if (has(layout->function_cache) && has(layout->interpreter_next_version))
         counter = view_uint(view, interpreter->address + layout->interpreter_next_version, sizeof(uint32_t));
@@ -100,7 +112,7 @@ static uint64_t read_epoch(const struct layout *layout, struct view *view,
 
 void code_cache_begin(struct code_cache *cache, struct view *view, const struct interpreter *interpreter)
 {
-    cache->epoch = read_epoch(&cache->runtime->layout, view, interpreter);
+    cache->epoch = read_epoch(cache, view, interpreter);
     cache->batch++;
     view_clear(cache->view);
 }
@@ -180,9 +192,19 @@ static struct code *load(const struct runtime *runtime, struct view *view, uint6
     return view->failed ? NULL : g_steal_pointer(&code);
 }
 
+void code_cache_prefetch(const struct code_cache *cache, uint64_t address)
+{
+    const struct code *likely = (const struct code *)word_map_slot(&cache->by_address, address)->value;
+
+    if (likely) {
+        __builtin_prefetch(&likely->address);
+        __builtin_prefetch(&likely->lines.format);
+    }
+}
+
 struct code *code_cache_get(struct code_cache *cache, uint64_t address)
 {
-    struct code *code = g_hash_table_lookup(cache->by_address, (void *)address);
+    struct code *code = (struct code *)word_map_get(&cache->by_address, address);
 
     if (!code) {
         code = load(cache->runtime, cache->view, address);
@@ -192,7 +214,7 @@ struct code *code_cache_get(struct code_cache *cache, uint64_t address)
         code->epoch = cache->epoch;
         code->last_batch = cache->batch;
         cache->bytes += code_bytes(code);
-        g_hash_table_insert(cache->by_address, (void *)address, code);
+        word_map_insert(&cache->by_address, address, (uint64_t)code);
     } else if ((cache->epoch == NO_EPOCH || code->epoch != cache->epoch) &&
                code->last_batch != cache->batch) {
         /* Sound even though it is not proven yet: if the proof fails, the code goes. */
@@ -225,9 +247,9 @@ static bool witnesses_agree(const struct code *code, struct view *view)
 
 static void retire(struct code_cache *cache, struct code *code)
 {
-    if (g_hash_table_lookup(cache->by_address, (void *)code->address) != code)
+    if (word_map_get(&cache->by_address, code->address) != (uint64_t)code)
         return;
-    g_hash_table_steal(cache->by_address, (void *)code->address);
+    word_map_steal(&cache->by_address, code->address);
     cache->bytes -= code_bytes(code);
     g_ptr_array_add(cache->retired, code);
 }

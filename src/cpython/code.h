@@ -8,15 +8,16 @@
 #include "cpython/roster.h"
 
 struct code {
+    /* What each sample looks at comes first. */
     uint64_t address;
-    uint32_t serial; /* differs between any two codes of a cache */
-    char *name;      /* qualified, if the interpreter keeps that */
-    char *file;
-    struct line_table lines;
-    uint64_t bytecode_size;
+    uint32_t serial;     /* differs between any two codes of a cache */
     int first_traceable; /* a frame whose lasti is lower is still being set up */
-    uint64_t epoch;      /* the last in which it was proven */
+    uint64_t bytecode_size;
+    uint64_t epoch; /* the last in which it was proven */
     uint64_t last_batch;
+    struct line_table lines;
+    char *name; /* qualified, if the interpreter keeps that */
+    char *file;
     GArray *witness_ranges; /* the parts of the target that identify it */
     GByteArray *witness;    /* and what they held */
     GArray *bytecode_copies;
@@ -29,6 +30,9 @@ void code_cache_free(struct code_cache *cache);
 
 /* Starts on the codes of one stack. `view` shows the interpreter as it was when the stack was copied. */
 void code_cache_begin(struct code_cache *cache, struct view *view, const struct interpreter *interpreter);
+
+/* Has the processor start on what code_cache_get() will need. */
+void code_cache_prefetch(const struct code_cache *cache, uint64_t address);
 
 /* NULL if there is no code object. Call it while a frame keeps the object alive. */
 struct code *code_cache_get(struct code_cache *cache, uint64_t address);
@@ -43,8 +47,9 @@ bool code_cache_confirm(struct code_cache *cache);
 /* Whether codes were replaced lately, so that confirming had better not wait. */
 bool code_cache_is_wary(const struct code_cache *cache);
 
-/* Frees codes that were replaced, or all if there are too many. No pointer to a code outlives this. */
-void code_cache_trim(struct code_cache *cache);
+/* Upkeep, for when no thread is held. Frees codes that were replaced, or all if there are too many: no
+ * pointer to a code outlives this. */
+void code_cache_tend(struct code_cache *cache);
 
 /* Where the bytecode starts that a frame runs. In free-threaded builds each thread may have a copy. */
 uint64_t code_bytecode(struct code_cache *cache, struct code *code, uint32_t copy, uint64_t instruction);

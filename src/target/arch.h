@@ -19,10 +19,11 @@ struct registers {
 uint64_t arch_pc(const struct registers *registers);
 uint64_t arch_sp(const struct registers *registers);
 
-/* The system call that the thread was stopped on its way out of, or -1. */
-long arch_syscall(const struct registers *registers);
-long arch_syscall_result(const struct registers *registers);
-void arch_set_syscall_result(struct registers *registers, long result);
+/* For PTRACE_PEEKUSER: the system call that a thread was stopped on its way out of, or -1, and its result. */
+enum {
+    ARCH_USER_SYSCALL = offsetof(struct user, regs.orig_rax),
+    ARCH_USER_SYSCALL_RESULT = offsetof(struct user, regs.rax),
+};
 
 /* The global variable that a function reads first, given its code and address; 0 if there is none.
  * This finds the static variables behind small exported functions in stripped binaries. */

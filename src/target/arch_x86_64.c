@@ -14,21 +14,6 @@ uint64_t arch_sp(const struct registers *registers)
     return registers->saved.rsp;
 }
 
-long arch_syscall(const struct registers *registers)
-{
-    return (long)registers->saved.orig_rax;
-}
-
-long arch_syscall_result(const struct registers *registers)
-{
-    return (long)registers->saved.rax;
-}
-
-void arch_set_syscall_result(struct registers *registers, long result)
-{
-    registers->saved.rax = result;
-}
-
 uint64_t arch_first_global(const uint8_t *code, size_t size, uint64_t address)
 {
     enum {

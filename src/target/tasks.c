@@ -12,6 +12,9 @@
  * waking thread up to a tick late. Threads that ran within this time are therefore asked one by one. */
 #define WATCH_TIME (2 * NS_PER_S)
 
+/* When every thread is watched, the sum serves only to find new ones that Python does not know. */
+#define AUDIT_INTERVAL (20 * NS_PER_MS)
+
 enum {
     SPARE_DESCRIPTORS = 128,
     WATCHED_POLLS = 3,
@@ -155,6 +158,14 @@ static bool is_watched(const struct task *task, int64_t now)
     return now - task->last_ran < WATCH_TIME;
 }
 
+static bool all_are_watched(const struct tasks *tasks, int64_t now)
+{
+    for (guint i = 0; i < tasks->all->len; i++)
+        if (!is_watched(tasks->all->pdata[i], now))
+            return false;
+    return true;
+}
+
 static int64_t counted_time(const struct tasks *tasks)
 {
     uint64_t sum = 0;
@@ -171,6 +182,13 @@ void tasks_poll(struct tasks *tasks, int64_t now)
 {
     int64_t clock = 0, excess = -1;
 
+    if (now < tasks->audit_due && all_are_watched(tasks, now)) {
+        for (guint i = 0; i < tasks->all->len; i++)
+            if (!((struct task *)tasks->all->pdata[i])->has_run)
+                task_poll(tasks, tasks->all->pdata[i], now);
+        return;
+    }
+    tasks->audit_due = now + AUDIT_INTERVAL;
     for (int i = 0; i < WATCHED_POLLS && excess < 0; i++) {
         clock = clock_read(tasks->process->cpu_clock);
         for (guint j = 0; j < tasks->all->len; j++)

@@ -24,6 +24,7 @@ struct tasks {
     GPtrArray *all;
     GHashTable *by_tid;
     int64_t unaccounted; /* CPU time of the process that is not in the counters of `all` */
+    int64_t audit_due;
     int descriptor_limit;
     unsigned version; /* rises when `all` changes */
 };
