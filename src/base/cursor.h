@@ -43,3 +43,11 @@ static inline uint64_t cursor_uint(struct cursor *cursor, size_t size)
         memcpy(&value, bytes, size);
     return value;
 }
+
+/* A string that ends with a zero, or NULL. */
+static inline const char *cursor_string(struct cursor *cursor)
+{
+    size_t left = cursor_left(cursor);
+
+    return (const char *)cursor_take(cursor, (left ? strnlen((const char *)cursor->next, left) : 0) + 1);
+}

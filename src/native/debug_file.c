@@ -6,6 +6,7 @@
 
 #include "base/cleanup.h"
 #include "base/error.h"
+#include "native/sections.h"
 
 #define DEBUG_ROOT "/usr/lib/debug"
 #define CLIENT_LIBRARY "libdebuginfod.so.1"
@@ -152,37 +153,21 @@ static Elf *find(const char *name, const char *beside, const struct identity *id
     return elf || !search->debuginfod ? elf : from_server(identity);
 }
 
-static Elf_Data *section_data(Elf *elf, const char *name)
-{
-    size_t names;
-    GElf_Shdr header;
-
-    if (elf_getshdrstrndx(elf, &names) != 0)
-        return NULL;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
-        if (gelf_getshdr(section, &header) && header.sh_type != SHT_NOBITS &&
-            !g_strcmp0(elf_strptr(elf, names, header.sh_name), name))
-            return elf_rawdata(section, NULL);
-    return NULL;
-}
-
 /* The section holds a name, a zero and a build id. */
 static Elf *find_supplement(Elf *elf, const char *path, const struct debug_search *search)
 {
-    const Elf_Data *link = section_data(elf, ".gnu_debugaltlink");
-    const char *name = link ? link->d_buf : NULL;
-    size_t length = name ? strnlen(name, link->d_size) : 0;
+    struct cursor link = sections_content(elf, ".gnu_debugaltlink");
+    const char *name = cursor_string(&link);
+    struct identity identity = {link.next, (ssize_t)cursor_left(&link), 0};
 
-    if (!name || length + 1 >= link->d_size)
+    if (!name || !identity.size)
         return NULL;
-
-    struct identity identity = {(const uint8_t *)name + length + 1, (ssize_t)(link->d_size - length - 1), 0};
     return find(name, path, &identity, search);
 }
 
 void debug_file_find(struct elf_files *files, const char *path, const struct debug_search *search)
 {
-    if (!section_data(files->main, ".debug_info")) {
+    if (!sections_content(files->main, ".debug_info").next) {
         struct identity identity = {0};
         const char *name = dwelf_elf_gnu_debuglink(files->main, &identity.crc);
 

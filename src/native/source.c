@@ -5,47 +5,62 @@
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 
+#include "native/line_table.h"
 #include "native/ranges.h"
+#include "native/sections.h"
 
 enum {
     MAX_NESTING = 256 /* of scopes */
 };
 
-struct source {
-    Dwarf *dwarf, *supplement;
-    GArray *units;         /* ranges of the offsets of DIEs */
-    GHashTable *functions; /* the same for each unit, by its offset */
+struct unit {
+    GArray *functions; /* ranges of the offsets of DIEs */
+    struct line_table *lines;
 };
 
+struct source {
+    Dwarf *dwarf, *supplement;
+    GPtrArray *inflated; /* the content of sections */
+    struct line_sections line_sections;
+    GArray *unit_ranges; /* of the offsets of DIEs */
+    GHashTable *units;   /* those looked into, by offset */
+};
+
+static void unit_free(void *data)
+{
+    struct unit *unit = data;
+
+    g_array_unref(unit->functions);
+    line_table_free(unit->lines);
+    g_free(unit);
+}
+
 /* libdw inflates every debug section that it knows, and opens whatever file .gnu_debugaltlink names. */
-static void hide_unwanted_sections(Elf *elf)
+static void prepare_sections(struct source *source, Elf *elf)
 {
     static const char *const unwanted[] = {
         ".debug_loc",     ".debug_loclists", ".debug_macro",
         ".debug_macinfo", ".debug_aranges",  ".debug_pubnames",
         ".debug_types",   ".debug_frame",    NULL,
     };
-    size_t section_names;
     GElf_Shdr header;
+    const char *name;
 
-    if (elf_getshdrstrndx(elf, &section_names) != 0)
-        return;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-        const char *name =
-            gelf_getshdr(section, &header) ? elf_strptr(elf, section_names, header.sh_name) : NULL;
-
-        if (name && (g_strv_contains(unwanted, name) || strstr(name, "debugaltlink"))) {
+    for (Elf_Scn *section = NULL; (section = sections_next(elf, section, &header, &name));) {
+        if (g_strv_contains(unwanted, name) || strstr(name, "debugaltlink")) {
             header.sh_type = SHT_NOBITS;
             gelf_update_shdr(section, &header);
+        } else if (g_str_has_prefix(name, ".debug_")) {
+            g_ptr_array_add(source->inflated, sections_inflate(section));
         }
     }
 }
 
-static Dwarf *open_dwarf(Elf *elf)
+static Dwarf *open_dwarf(struct source *source, Elf *elf)
 {
     if (!elf)
         return NULL;
-    hide_unwanted_sections(elf);
+    prepare_sections(source, elf);
     return dwarf_begin_elf(elf, DWARF_C_READ, NULL);
 }
 
@@ -63,25 +78,30 @@ struct source *source_open(Elf *elf, Elf *supplement)
     struct source *source = g_new0(struct source, 1);
     Dwarf_Die unit;
 
-    source->dwarf = open_dwarf(elf);
-    source->supplement = open_dwarf(supplement);
-    source->units = ranges_new();
-    source->functions = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+    source->inflated = g_ptr_array_new_with_free_func(g_free);
+    source->dwarf = open_dwarf(source, elf);
+    source->supplement = open_dwarf(source, supplement);
+    source->line_sections =
+        (struct line_sections){sections_content(elf, ".debug_line"), sections_content(elf, ".debug_str"),
+                               sections_content(elf, ".debug_line_str")};
+    source->unit_ranges = ranges_new();
+    source->units = g_hash_table_new_full(NULL, NULL, NULL, unit_free);
     if (source->dwarf && source->supplement)
         dwarf_setalt(source->dwarf, source->supplement);
     /* Asking for the last result too would make libdw open the .dwo files that units name. */
     for (Dwarf_CU *at = NULL; dwarf_get_units(source->dwarf, at, &at, NULL, NULL, &unit, NULL) == 0;)
-        add_ranges(source->units, &unit);
-    ranges_sort(source->units);
+        add_ranges(source->unit_ranges, &unit);
+    ranges_sort(source->unit_ranges);
     return source;
 }
 
 void source_close(struct source *source)
 {
-    g_hash_table_unref(source->functions);
-    g_array_unref(source->units);
+    g_hash_table_unref(source->units);
+    g_array_unref(source->unit_ranges);
     dwarf_end(source->dwarf);
     dwarf_end(source->supplement);
+    g_ptr_array_unref(source->inflated);
     g_free(source);
 }
 
@@ -124,16 +144,26 @@ static bool find_die(struct source *source, const GArray *ranges, uint64_t addre
     return range && dwarf_offdie(source->dwarf, range->item, die);
 }
 
-static bool find_function(struct source *source, Dwarf_Die *unit, uint64_t address, Dwarf_Die *function)
+static struct unit *find_unit(struct source *source, uint64_t address)
 {
-    void *key = GSIZE_TO_POINTER(dwarf_dieoffset(unit));
-    GArray *functions = g_hash_table_lookup(source->functions, key);
+    Dwarf_Attribute attribute;
+    Dwarf_Word lines = UINT64_MAX;
+    Dwarf_Die die;
 
-    if (!functions) {
-        functions = index_functions(unit);
-        g_hash_table_insert(source->functions, key, functions);
-    }
-    return find_die(source, functions, address, function);
+    if (!find_die(source, source->unit_ranges, address, &die))
+        return NULL;
+
+    void *key = GSIZE_TO_POINTER(dwarf_dieoffset(&die));
+    struct unit *unit = g_hash_table_lookup(source->units, key);
+    if (unit)
+        return unit;
+    dwarf_formudata(dwarf_attr(&die, DW_AT_stmt_list, &attribute), &lines);
+    unit = g_new(struct unit, 1);
+    unit->functions = index_functions(&die);
+    unit->lines = line_table_new(&source->line_sections, lines,
+                                 dwarf_formstring(dwarf_attr(&die, DW_AT_comp_dir, &attribute)));
+    g_hash_table_insert(source->units, key, unit);
+    return unit;
 }
 
 /* Moves from a scope to the one directly inside it that holds the address. */
@@ -171,40 +201,35 @@ static struct place place_of(Dwarf_Die *function)
     return place;
 }
 
-static void locate_call(Dwarf_Die *unit, Dwarf_Die *call, struct place *caller)
+static void locate_call(const struct unit *unit, Dwarf_Die *call, struct place *caller)
 {
     Dwarf_Attribute attribute;
-    Dwarf_Files *files;
     Dwarf_Word file, line;
 
-    if (dwarf_formudata(dwarf_attr(call, DW_AT_call_file, &attribute), &file) == 0 &&
-        dwarf_getsrcfiles(unit, &files, NULL) == 0)
-        caller->path = dwarf_filesrc(files, file, NULL, NULL);
+    if (dwarf_formudata(dwarf_attr(call, DW_AT_call_file, &attribute), &file) == 0)
+        caller->path = line_table_path(unit->lines, file);
     if (dwarf_formudata(dwarf_attr(call, DW_AT_call_line, &attribute), &line) == 0)
         caller->line = (int)MIN(line, G_MAXINT);
 }
 
 void source_describe(struct source *source, uint64_t address, GArray *places)
 {
+    const struct unit *unit = find_unit(source, address);
     struct place place = {0};
-    Dwarf_Die unit, scope;
+    Dwarf_Die scope;
+    uint64_t file;
 
-    if (find_die(source, source->units, address, &unit)) {
-        bool in_function = find_function(source, &unit, address, &scope);
-
-        if (in_function)
-            place = place_of(&scope);
-        for (int depth = 0; in_function && depth < MAX_NESTING && descend(&scope, address); depth++) {
+    if (unit && find_die(source, unit->functions, address, &scope)) {
+        place = place_of(&scope);
+        for (int depth = 0; depth < MAX_NESTING && descend(&scope, address); depth++) {
             if (dwarf_tag(&scope) != DW_TAG_inlined_subroutine)
                 continue;
-            locate_call(&unit, &scope, &place);
+            locate_call(unit, &scope, &place);
             g_array_append_val(places, place);
             place = place_of(&scope);
         }
-
-        Dwarf_Line *line = dwarf_getsrc_die(&unit, address);
-        place.path = dwarf_linesrc(line, NULL, NULL);
-        dwarf_lineno(line, &place.line);
     }
+    if (unit && line_table_find(unit->lines, address, &file, &place.line))
+        place.path = line_table_path(unit->lines, file);
     g_array_append_val(places, place);
 }
