@@ -60,15 +60,16 @@ static int64_t start_of_process(int pid)
            g_ascii_strtoll(fields[20], NULL, 10) * (NS_PER_S / sysconf(_SC_CLK_TCK));
 }
 
-/* Drops leading directories one by one, but none that the shown path has: that would be another file. */
+/* Drops leading directories one by one. What is left must still say which file is meant: it holds the shown
+ * path, or if that is a full one, a directory. */
 static int open_in_directory(struct confined *directory, const struct job *job)
 {
     const char *rest = job->path;
     int fd;
 
-    while ((fd = confined_open(directory, rest, CONFINED_FOLLOW, NULL)) < 0) {
-        rest = strchr(rest, '/');
-        if (!rest || (strlen(++rest) < strlen(job->shown_path) && *job->shown_path != '/'))
+    while ((fd = confined_open(directory, rest, CONFINED_FOLLOW, NULL)) < 0 && (rest = strchr(rest, '/'))) {
+        rest++;
+        if (*job->shown_path == '/' ? !strchr(rest, '/') : strlen(rest) < strlen(job->shown_path))
             break;
     }
     return fd;

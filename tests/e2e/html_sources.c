@@ -59,9 +59,11 @@ Test(html_sources, a_directory_is_searched_by_the_ends_of_paths)
 
     g_autoptr(Sources) found = read_from_scratch("/srv/app/pkg/a.py", "pkg/a.py");
     g_autoptr(Sources) missed = read_from_scratch("/srv/app/pkg/b.py", "pkg/b.py");
+    g_autoptr(Sources) unshortened = read_from_scratch("/srv/app/pkg/b.py", "/srv/app/pkg/b.py");
     cr_expect_str_eq(sources_line(found, "/srv/app/pkg/a.py", 1), "right");
     cr_expect(sources_changed(found, "/srv/app/pkg/a.py"));
     cr_expect_null(sources_line(missed, "/srv/app/pkg/b.py", 1));
+    cr_expect_null(sources_line(unshortened, "/srv/app/pkg/b.py", 1));
 }
 
 Test(html_sources, report_reads_only_below_the_directory_that_it_is_given)

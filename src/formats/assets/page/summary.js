@@ -19,6 +19,7 @@ function showFacts() {
     hook && `Eval hook: ${hook}`,
     duration && durationText(duration) + rate,
     start && began,
+    about.facts.approximateLines && "Lines in JIT code are approximate",
     dropped && `${dropped.toLocaleString("en")} dropped`,
     unwindFailures && `${unwindFailures.toLocaleString("en")} not unwound`,
   ];
