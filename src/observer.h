@@ -23,6 +23,7 @@ struct observed_thread {
     guint states_before; /* how many thread states it had at the last look */
     /* The sampler's own. */
     struct sample run;
+    bool run_is_open;
     uint64_t run_start;
     GArray *run_waiting; /* in place of the run's stack, while its names are not known; or NULL */
     bool run_unwind_failed;

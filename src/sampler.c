@@ -119,9 +119,9 @@ void sampler_free(struct sampler *sampler)
 }
 
 /* A thread's samples are counted when they stop being alike, so a sleeping thread costs nothing a tick. */
-static void close_run(struct sampler *sampler, struct observed_thread *thread)
+static void count_run(struct sampler *sampler, struct observed_thread *thread)
 {
-    if (!thread->run.count)
+    if (!thread->run_is_open || thread->run_start == sampler->facts.ticks)
         return;
     thread->run.count = sampler->facts.ticks - thread->run_start;
     sampler->samples += thread->run.count;
@@ -131,13 +131,14 @@ static void close_run(struct sampler *sampler, struct observed_thread *thread)
         backlog_add(sampler->backlog, &thread->run, thread->run_waiting);
     else
         profile_add_sample(sampler->profile, &thread->run);
-    thread->run.count = 0;
+    thread->run_start = sampler->facts.ticks;
+    thread->run.time = sampler->due - sampler->start;
 }
 
-static void close_all_runs(struct sampler *sampler)
+static void count_all_runs(struct sampler *sampler)
 {
     for (guint i = 0; sampler->observer && i < sampler->observer->threads->len; i++)
-        close_run(sampler, sampler->observer->threads->pdata[i]);
+        count_run(sampler, sampler->observer->threads->pdata[i]);
 }
 
 static void record_thread(struct sampler *sampler, struct observed_thread *thread, int64_t now)
@@ -145,13 +146,13 @@ static void record_thread(struct sampler *sampler, struct observed_thread *threa
     const GArray *named = symbolize(sampler->symbolizer, &thread->python);
 
     if (!named->len) {
-        close_run(sampler, thread);
+        count_run(sampler, thread);
+        thread->run_is_open = false;
         return;
     }
 
     struct sample sample = {
         .time = now - sampler->start,
-        .count = 1,
         .thread = profile_intern_thread(
             sampler->profile, &(struct profile_thread){sampler->process->pid, thread->tid, thread->name}),
         .state = thread->state,
@@ -161,14 +162,15 @@ static void record_thread(struct sampler *sampler, struct observed_thread *threa
         waiting = backlog_intern(sampler->backlog, named, &sample.stack);
     else
         sample.stack = named_frames_intern(named, sampler->profile, sampler->frame_ids);
-    if (thread->run.count && !waiting && !thread->run_waiting && sample.stack == thread->run.stack &&
+    if (thread->run_is_open && !waiting && !thread->run_waiting && sample.stack == thread->run.stack &&
         sample.state == thread->run.state && sample.thread == thread->run.thread)
         return;
-    close_run(sampler, thread);
+    count_run(sampler, thread);
     g_clear_pointer(&thread->run_waiting, g_array_unref);
     thread->run_waiting = waiting;
     thread->run_unwind_failed = thread->python.native.failed;
     thread->run = sample;
+    thread->run_is_open = true;
     thread->run_start = sampler->facts.ticks;
 }
 
@@ -202,7 +204,7 @@ static bool tick(struct sampler *sampler, int64_t now)
 
     struct observer *observer = sampler->observer;
     if (observer && !observer_look(observer, now)) {
-        close_all_runs(sampler);
+        count_all_runs(sampler);
         g_clear_pointer(&sampler->symbolizer, symbolizer_free);
         g_clear_pointer(&sampler->observer, observer_free);
         sampler->lost_at = sampler->next_search = now;
@@ -276,7 +278,7 @@ enum sampler_stop sampler_run(struct sampler *sampler, struct profile *profile, 
 
     enum sampler_stop stop = sample_until(sampler, deadline, signal);
     tracer_wait_for_stragglers(&sampler->tracer);
-    close_all_runs(sampler);
+    count_all_runs(sampler);
     if (sampler->backlog)
         backlog_settle(sampler->backlog);
     sampler->facts.duration = clock_now() - sampler->start;
