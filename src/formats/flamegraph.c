@@ -105,7 +105,7 @@ static void write_boxes(const struct picture *picture)
 {
     g_autofree uint64_t *next_start = g_new0(uint64_t, picture->rows + 1); /* by depth */
 
-    fputs("<g id=\"boxes\">\n", picture->out);
+    fputs("<g id=\"boxes\" xml:space=\"preserve\">\n", picture->out);
     for (uint32_t i = 0; i < picture->node_count;) {
         const struct call_node *node = &picture->nodes[i];
         uint64_t start = next_start[node->depth];

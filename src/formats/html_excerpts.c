@@ -5,7 +5,7 @@
 
 /* A small profile makes a small page. */
 enum {
-    LEAST_BYTES = 48 << 10,
+    LEAST_BYTES = 32 << 10,
     BYTES_PER_SAMPLE = 4,
     MOST_BYTES = 1 << 20,
     BYTES_AROUND_A_LINE = 10,
@@ -13,7 +13,7 @@ enum {
 
 /* A line where time is spent says more than one that only calls, and CPU time more than waiting. */
 enum {
-    LEAF_WEIGHT = 4,
+    LEAF_WEIGHT = 10,
     RUNNING_WEIGHT = 20,
 };
 
@@ -52,14 +52,15 @@ static struct heat *frames_by_heat(const struct aggregate *aggregate)
     return frames;
 }
 
-/* Returns the bytes added. */
-static size_t add_around(json_t *lines, struct sources *sources, const char *path, int line)
+/* Leaves out what comes before the frame's function. Returns the bytes added. */
+static size_t add_around(json_t *lines, struct sources *sources, const struct frame *frame, int line)
 {
     size_t bytes = 0;
 
-    for (int offset = -SOURCE_CONTEXT; offset <= SOURCE_CONTEXT; offset++) {
-        const char *text = sources_line(sources, path, line + offset);
-        g_autofree char *key = g_strdup_printf("%d", line + offset);
+    for (int near = MAX(line - SOURCE_CONTEXT, MIN(frame->first_line, line)); near <= line + SOURCE_CONTEXT;
+         near++) {
+        const char *text = sources_line(sources, frame->path, near);
+        g_autofree char *key = g_strdup_printf("%d", near);
 
         if (text && !json_object_get(lines, key)) {
             json_object_set_new(lines, key, json_string(text));
@@ -88,9 +89,9 @@ json_t *html_excerpts(const struct aggregate *aggregate, struct sources *sources
                 files, key, json_pack("{sb s{}}", "changed", sources_changed(sources, frame->path), "lines"));
 
         json_t *lines = json_object_get(json_object_get(files, key), "lines");
-        bytes += add_around(lines, sources, frame->path, frame->line);
+        bytes += add_around(lines, sources, frame, frame->line);
         if (sources_line(sources, frame->path, frame->first_line))
-            bytes += add_around(lines, sources, frame->path, frame->first_line);
+            bytes += add_around(lines, sources, frame, frame->first_line);
     }
     return files;
 }

@@ -38,7 +38,7 @@ function paintLabel({ context, column }, box, x, y, width) {
   const used = context.measureText(`${name} `).width;
   const place = frame ? placeOf(frame, view.byFunction) : "";
   columns -= used / column;
-  const forms = [place, place.replace(/^.*\//, ""), /:\d+$/.exec(place)?.[0]];
+  const forms = [place, place.replace(/^.*\//, ""), view.byFunction ? "" : /:\d+$/.exec(place)?.[0]];
   const form = forms.find((text) => text !== undefined && fit(text, columns) === text) ?? "";
   const share = percent(box.samples, weights.all);
   context.globalAlpha = 0.62;
