@@ -52,8 +52,17 @@ $(BUILD)/print_tables: $(BUILD)/tools/layouts/print_tables.o $(BUILD)/src/cpytho
 $(BUILD)/make_recording: $(BUILD)/bench/make_recording.o $(CORE)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
 
+$(BUILD)/floor: $(BUILD)/bench/floor.o $(BUILD)/src/target/arch_x86_64.o
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^
+
 packages:
 	@tools/packages require build
+
+demo:
+	@tools/packages install build demo
+	$(MAKE) -j$(JOBS)
+	$(BUILD)/pyframetop record -r 500 -o build/demo.svg -o build/demo.html -- python3 examples/wordcount.py
+	@echo "Open build/demo.svg, or build/demo.html for the whole report, in a browser."
 
 test:
 	@tools/packages install build test
@@ -72,6 +81,9 @@ build/browser:
 # One test at a time: the targets are busy programs, and tests count on their getting a CPU.
 check: $(BUILD)/pyframetop $(BUILD)/run-tests
 	PYFRAMETOP_BUILD=$(BUILD) $(BUILD)/run-tests --jobs 1 $(ARGS)
+
+bench: $(BUILD)/pyframetop $(BUILD)/floor
+	python3 bench/sampler.py
 
 tracked = $(shell git ls-files --cached --others --exclude-standard $(1))
 TIDY = $(addprefix tidy/,$(call tracked,'*.c'))
