@@ -1,6 +1,9 @@
 #include "options.h"
 
+#include <errno.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "commands.h"
@@ -89,10 +92,11 @@ bool options_parse_count(const char *option, const char *text, int max, int *num
     return true;
 }
 
-static bool check_native(const struct sampler_options *sampling, GError **error)
+static bool check_native(struct sampler_options *sampling, GError **error)
 {
-    const struct native_options *native = &sampling->native_options;
+    struct native_options *native = &sampling->native_options;
 
+    native->symbols_only = !sampling->native;
     if (sampling->native && sampling->nonblocking)
         return fail(error,
                     "--native must stop a running thread to read its registers. Leave out --nonblocking");
@@ -100,6 +104,22 @@ static bool check_native(const struct sampler_options *sampling, GError **error)
         return fail(error, "%s is about native frames. Add --native",
                     native->debuginfod ? "--debuginfod" : "--show-plumbing");
     return !native->debuginfod || debug_file_load_client(error);
+}
+
+/* A command that is yet to start may make the file later. */
+static bool check_perf_map(const struct target_options *target, GError **error)
+{
+    const char *path = target->sampling.jit.perf_map;
+    struct stat status;
+
+    if (!path)
+        return true;
+    if (target->sampling.nonblocking)
+        return fail(error, "--perf-map names the code that a thread is stopped in. Leave out --nonblocking");
+    if (stat(path, &status) != 0 || access(path, R_OK) != 0)
+        return (errno == ENOENT && target->command) ||
+               fail(error, "cannot read the perf map %s: %s", path, g_strerror(errno));
+    return S_ISREG(status.st_mode) || fail(error, "the perf map %s is not a regular file", path);
 }
 
 static bool parse_with_process(GOptionContext *context, char **argv, int count, struct target_options *target,
@@ -116,6 +136,11 @@ static bool parse_with_process(GOptionContext *context, char **argv, int count, 
          "With --native, keep the interpreter's eval loop and call machinery", NULL},
         {"debuginfod", 0, 0, G_OPTION_ARG_NONE, &sampling->native_options.debuginfod,
          "With --native, fetch missing debug files from the servers in DEBUGINFOD_URLS", NULL},
+        {"perf-map", 0, 0, G_OPTION_ARG_FILENAME, &sampling->jit.perf_map,
+         "Name JIT code from this file, not from /tmp/perf-PID.map", "FILE"},
+        {"jit-compiler", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &sampling->jit.compilers,
+         "Count time in this function, or FILE:FUNCTION, as [jit compile]; may have * and be repeated",
+         "PATTERN"},
         {"full-filenames", 0, 0, G_OPTION_ARG_NONE, &sampling->full_filenames,
          "Do not shorten paths to their import path", NULL},
         G_OPTION_ENTRY_NULL,
@@ -124,7 +149,7 @@ static bool parse_with_process(GOptionContext *context, char **argv, int count, 
     sampling->rate = DEFAULT_RATE;
     g_option_context_add_main_entries(context, entries, NULL);
     return parse_words(context, argv, count, error) && check_native(sampling, error) &&
-           options_parse_count("--pid", pid, G_MAXINT, &target->pid, error);
+           check_perf_map(target, error) && options_parse_count("--pid", pid, G_MAXINT, &target->pid, error);
 }
 
 bool options_parse_process(GOptionContext *context, char **argv, struct target_options *target,
@@ -167,5 +192,6 @@ bool options_parse_target(GOptionContext *context, char **argv, struct target_op
 
 void target_options_clear(struct target_options *target)
 {
-    g_clear_pointer(&target->sampling.perf_map, g_free);
+    g_clear_pointer(&target->sampling.jit.perf_map, g_free);
+    g_clear_pointer(&target->sampling.jit.compilers, g_strfreev);
 }

@@ -7,6 +7,7 @@
 #include "attach.h"
 #include "base/clock.h"
 #include "commands.h"
+#include "jit_report.h"
 #include "launch.h"
 
 #define CLEAR_LINE "\r\033[K"
@@ -130,8 +131,9 @@ char *session_describe(const struct session *session)
     double seconds = (double)MAX(facts->duration, 1) / NS_PER_S;
     uint64_t samples, running;
 
-    g_autofree char *failed =
-        facts->native ? g_strdup_printf(", %" PRIu64 " unwinds failed", facts->unwind_failures) : NULL;
+    g_autofree char *failed = facts->native || facts->unwind_failures
+                                  ? g_strdup_printf(", %" PRIu64 " unwinds failed", facts->unwind_failures)
+                                  : NULL;
 
     sampler_count(session->sampler, &samples, &running);
     return g_strdup_printf("%" PRIu64 " samples (%" PRIu64 " running) in %.1f s at %.0f Hz, %" PRIu64
@@ -157,10 +159,21 @@ int session_pid(const struct session *session)
     return session->pid;
 }
 
+static void print_summary(const struct session *session)
+{
+    g_autofree char *line = session_describe(session);
+    g_autofree char *split =
+        jit_report_split(sampler_time_split(session->sampler), sampler_facts(session->sampler));
+
+    if (session->shows_progress)
+        fputs(CLEAR_LINE, stderr);
+    jit_report_notes(sampler_jit_store(session->sampler));
+    fprintf(stderr, "pyframetop: %s%s\n", line, split);
+}
+
 bool session_finish(struct session *session, int *status, GError **error)
 {
     const GError *failure = sampler_failure(session->sampler);
-    g_autofree char *line = session_describe(session);
     /* A command that runs no Python, or too briefly, has not made us fail. */
     bool failed = failure && !error_is(failure, ERROR_NOT_READY);
 
@@ -169,7 +182,7 @@ bool session_finish(struct session *session, int *status, GError **error)
     else if (failure)
         fprintf(stderr, "pyframetop: no samples: %s\n", failure->message);
     else
-        fprintf(stderr, "%spyframetop: %s\n", session->shows_progress ? CLEAR_LINE : "", line);
+        print_summary(session);
     if (session->launched)
         wait_for_command(session, failed ? &(int){0} : status);
     sampler_free(session->sampler);

@@ -19,14 +19,17 @@ struct backlog {
     GQueue entries;
     size_t frame_count;
     GArray *ids;
+    GArray *kinds; /* see time_kind_count() */
+    uint64_t split[TIME_KINDS];
 };
 
-struct backlog *backlog_new(struct objects *objects, bool full_filenames)
+struct backlog *backlog_new(struct objects *objects, struct naming_options options)
 {
     struct backlog *backlog = g_new0(struct backlog, 1);
 
     backlog->objects = objects;
-    backlog->sites = site_frames_new(full_filenames);
+    backlog->sites = site_frames_new(options);
+    backlog->kinds = g_array_new(FALSE, TRUE, sizeof(uint8_t));
     backlog->ids = g_array_new(FALSE, FALSE, sizeof(frame_id));
     return backlog;
 }
@@ -41,6 +44,7 @@ void backlog_free(struct backlog *backlog)
 {
     g_queue_clear_full(&backlog->entries, entry_free);
     g_clear_pointer(&backlog->shelter, profile_free);
+    g_array_unref(backlog->kinds);
     g_array_unref(backlog->ids);
     site_frames_free(backlog->sites);
     g_free(backlog);
@@ -49,6 +53,7 @@ void backlog_free(struct backlog *backlog)
 void backlog_use_profile(struct backlog *backlog, struct profile *profile)
 {
     backlog->profile = profile;
+    g_array_set_size(backlog->kinds, 0);
     site_frames_use_profile(backlog->sites, profile);
 }
 
@@ -75,10 +80,21 @@ static GArray *frames_of_stack(const struct profile *profile, stack_id id)
     return named;
 }
 
+static void deliver(struct backlog *backlog, const struct sample *sample)
+{
+    time_kind_count(backlog->profile, sample, backlog->kinds, backlog->split);
+    profile_add_sample(backlog->profile, sample);
+}
+
+const uint64_t *backlog_time_split(const struct backlog *backlog)
+{
+    return backlog->split;
+}
+
 void backlog_add(struct backlog *backlog, const struct sample *sample, GArray *waiting)
 {
     if (!waiting && !backlog->entries.length) {
-        profile_add_sample(backlog->profile, sample);
+        deliver(backlog, sample);
         return;
     }
 
@@ -101,7 +117,7 @@ static void move(struct entry *entry, struct profile *to, GHashTable *known)
         struct named_frame *frame = &g_array_index(entry->named, struct named_frame, i);
         void *key = GUINT_TO_POINTER(frame->id), *moved;
 
-        if (frame->site)
+        if (frame->site || frame->late)
             continue;
         if (g_hash_table_lookup_extended(known, key, NULL, &moved))
             frame->id = GPOINTER_TO_UINT(moved);
@@ -121,7 +137,7 @@ static void pass_on(struct backlog *backlog, guint most)
             return;
         move(entry, backlog->profile, known);
         entry->sample.stack = intern_ready(backlog, entry->named);
-        profile_add_sample(backlog->profile, &entry->sample);
+        deliver(backlog, &entry->sample);
         backlog->frame_count -= entry->named->len;
         entry_free(g_queue_pop_head(&backlog->entries));
     }

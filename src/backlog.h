@@ -1,13 +1,14 @@
-/* Samples that wait for the names of their native frames, so that the sampler never has to. They reach the
- * profile in the order in which they were added. */
+/* Samples that wait for the names of native or generated code, so that the sampler never has to. They reach
+ * the profile in the order in which they were added. */
 #pragma once
 
+#include "profile/time_kind.h"
 #include "site_frames.h"
 
 struct backlog;
 
 /* Borrows `objects`. */
-struct backlog *backlog_new(struct objects *objects, bool full_filenames);
+struct backlog *backlog_new(struct objects *objects, struct naming_options options);
 void backlog_free(struct backlog *backlog);
 
 /* Where samples go from now on. Call backlog_settle() while the last profile still exists. */
@@ -27,3 +28,6 @@ void backlog_settle(struct backlog *backlog);
 
 /* Waits for the names, and passes on everything. */
 void backlog_flush(struct backlog *backlog);
+
+/* The samples passed on so far, to any profile, by enum time_kind. */
+const uint64_t *backlog_time_split(const struct backlog *backlog);

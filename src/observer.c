@@ -4,6 +4,7 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "base/hash.h"
 #include "target/permission.h"
 
 #define STOP_PATIENCE (200 * NS_PER_US)
@@ -54,7 +55,6 @@ struct observer *observer_new(const struct process *process, struct tracer *trac
     observer->tasks = tasks_new(process);
     observer->reader = frame_reader_new(runtime);
     observer->names = thread_names_new(runtime);
-    observer->jit = jit_new(process);
     observer->runtime = g_steal_pointer(&runtime);
     return observer;
 }
@@ -81,7 +81,8 @@ struct observer *observer_new_patiently(const struct process *process, struct tr
 void observer_free(struct observer *observer)
 {
     g_clear_pointer(&observer->native, native_free);
-    jit_free(observer->jit);
+    g_clear_pointer(&observer->hooks, hooks_free);
+    g_clear_pointer(&observer->jit, jit_free);
     thread_names_free(observer->names);
     frame_reader_free(observer->reader);
     tasks_free(observer->tasks);
@@ -96,6 +97,32 @@ void observer_forget(struct observer *observer)
 {
     for (guint i = 0; i < observer->tasks->all->len; i++)
         ((struct task *)observer->tasks->all->pdata[i])->has_run = true;
+}
+
+/* True if it begins now. */
+static bool unwind_if_needed(struct observer *observer)
+{
+    if (observer->native || !observer->jit ||
+        !(observer->wishes & (WISH_NATIVE | WISH_UNWOUND) || jit_is_present(observer->jit)))
+        return false;
+    if (!observer->tracer) {
+        observer->store->unseen_frames = jit_is_present(observer->jit);
+        return false;
+    }
+    observer->native = native_new(observer->process, observer->store->objects, observer->runtime->binary);
+    observer->native->helper = jit_unwind_helper(observer->jit);
+    observer->native->patient = observer->wishes & WISH_PATIENCE;
+    observer_forget(observer);
+    return true;
+}
+
+void observer_follow_code(struct observer *observer, struct jit_store *store, unsigned wishes)
+{
+    observer->store = store;
+    observer->wishes = wishes;
+    observer->jit = jit_new(observer->runtime, store, wishes & WISH_PATIENCE);
+    observer->hooks = hooks_new(observer->runtime, store);
+    unwind_if_needed(observer);
 }
 
 /* Gives each task its observed thread, and each of those its thread states. */
@@ -173,9 +200,11 @@ static enum read_status read_sleeping(struct observer *observer, struct observed
 {
     if (attach_cuts_short(thread->activity.syscall))
         thread->spare_until = observer->now + SPARE_TIME;
-    if (observer->native)
+    if (observer->native) {
         native_capture_asleep(observer->native, &thread->python.native, thread->activity.pc,
                               thread->activity.sp);
+        jit_mark(observer->jit);
+    }
     if (!thread->task->arrivals)
         return read_uncounted(observer, thread);
 
@@ -185,11 +214,12 @@ static enum read_status read_sleeping(struct observer *observer, struct observed
     return confirmed && !has_run ? status : READ_UNSETTLED;
 }
 
-static enum read_status read_paused(struct observer *observer, struct observed_thread *thread, uint64_t *pc)
+static enum read_status read_paused(struct observer *observer, struct observed_thread *thread, bool wants_pc,
+                                    uint64_t *pc)
 {
     CLEANUP(attach_resume)
-    struct pause pause =
-        attach_pause(observer->tracer, observer->process, thread->tid, pc ? PC_PATIENCE : STOP_PATIENCE);
+    struct pause pause = attach_pause(observer->tracer, observer->process, thread->tid,
+                                      wants_pc ? PC_PATIENCE : STOP_PATIENCE);
 
     if (pause.status == PAUSE_GONE)
         return READ_STALE;
@@ -197,36 +227,49 @@ static enum read_status read_paused(struct observer *observer, struct observed_t
         return READ_UNSETTLED;
     if (pause.status == PAUSE_LATE)
         return read_frames_moving(observer->reader, &thread->python);
-    if (pc) {
+    if (wants_pc || (observer->jit && jit_wants_glance(observer->jit))) {
         attach_read_registers(&pause);
         *pc = arch_pc(&pause.registers);
+    }
+    if (observer->native) {
+        native_capture(observer->native, &thread->python.native, &pause.registers);
         jit_mark(observer->jit);
     }
-    if (observer->native)
-        native_capture(observer->native, &thread->python.native, &pause.registers);
     return read_frames(observer->reader, &thread->python);
+}
+
+/* Of a thread that runs without the GIL. */
+static bool may_be_in_jit_code(const struct observer *observer, const struct raw_stack *stack)
+{
+    const struct raw_frame *caller = stack->frames->len ? raw_frame_at(stack, 0) : NULL;
+
+    return observer->jit && caller &&
+           jit_wants_pc(observer->jit, hash_mix(caller->code_address, caller->position));
 }
 
 static enum read_status read_running(struct observer *observer, struct observed_thread *thread, bool insist)
 {
     /* A stop that lands as a thread enters a long write cuts that short, so spare one that makes them. */
     bool may_stop = observer->tracer && observer->now >= thread->spare_until;
-    bool wants_pc = may_stop && (jit_is_present(observer->jit, observer->now) || observer->native);
+    bool wants_pc = may_stop && observer->native;
     uint64_t pc = 0;
 
     if (!may_stop || !(insist || wants_pc || holds_gil(observer, thread))) {
         enum read_status status = read_frames_moving(observer->reader, &thread->python);
 
-        if (!may_stop || status != READ_OK || !thread->python.stack.holds_gil)
+        if (!may_stop || status != READ_OK)
+            return status;
+        wants_pc = !thread->python.stack.holds_gil;
+        if (wants_pc && !may_be_in_jit_code(observer, &thread->python.stack))
             return status;
     }
 
-    enum read_status status = read_paused(observer, thread, wants_pc ? &pc : NULL);
+    enum read_status status = read_paused(observer, thread, wants_pc, &pc);
     if (!read_frames_confirm(observer->reader))
         return READ_UNSETTLED;
-    if (pc && status == READ_OK)
-        thread->python.jit_leaf = g_strdup(jit_name(observer->jit, pc));
-    return status;
+    if (pc && observer->jit)
+        jit_notice_pc(observer->jit, pc);
+    return unwind_if_needed(observer) ? READ_UNSETTLED : status;
 }
 
 static enum read_status read_thread(struct observer *observer, struct observed_thread *thread)
@@ -256,23 +299,26 @@ static void merge_native(struct observer *observer, struct python_thread *thread
         positions[i] =
             (struct python_position){raw_frame_at(stack, i)->address, raw_frame_at(stack, i)->anchor};
     native_merge(observer->native, &thread->native);
+    if (!thread->generated)
+        thread->generated = g_array_new(FALSE, FALSE, sizeof(struct jit_frame));
+    jit_describe(observer->jit, thread->native.frames, thread->generated);
 }
 
 static void update_thread(struct observer *observer, struct observed_thread *thread)
 {
     struct raw_stack *stack = &thread->python.stack;
+    bool was_read = thread->task && (thread->python.states->len || observer->wishes & WISH_NATIVE);
     enum read_status status = READ_OK;
 
     g_ptr_array_add(observer->changed, thread);
-    g_clear_pointer(&thread->python.jit_leaf, g_free);
-    if (thread->task && (thread->python.states->len || observer->native))
+    if (was_read)
         status = read_thread(observer, thread);
     if (status != READ_OK || !thread->python.states->len) {
         g_array_set_size(stack->frames, 0);
         stack->holds_gil = stack->in_finalizer = false;
     }
     if (observer->native)
-        merge_native(observer, &thread->python, thread->task && status == READ_OK);
+        merge_native(observer, &thread->python, was_read && status == READ_OK);
     thread->unreadable = status == READ_UNSETTLED;
     observer->dropped += thread->unreadable;
     observer->roster->stale |= status == READ_STALE;
@@ -295,7 +341,7 @@ static bool needs_reading(struct observer *observer, struct observed_thread *thr
     if (!thread->task || states_changed)
         return true;
     if (!thread->python.states->len)
-        return observer->native && thread->task->has_run;
+        return observer->wishes & WISH_NATIVE && thread->task->has_run;
     /* A thread that has just woken shows first as the holder of the GIL. */
     if (!thread->task->has_run && !layout_is_free_threaded(&observer->runtime->layout) &&
         holds_gil(observer, thread))
@@ -343,7 +389,8 @@ static void update_names(struct observer *observer)
         struct observed_thread *thread = observer->changed->pdata[i];
         const GArray *states = thread->python.states;
 
-        if (observer->native && thread->task && !states->len && observer->now >= thread->name_due)
+        if (observer->wishes & WISH_NATIVE && thread->task && !states->len &&
+            observer->now >= thread->name_due)
             name_as_the_kernel_does(observer, thread);
         if (!thread->python.stack.frames->len || observer->now < thread->name_due)
             continue;
@@ -374,6 +421,23 @@ static void free_ended_threads(struct observer *observer)
     g_ptr_array_remove_range(observer->changed, 0, observer->changed->len);
 }
 
+/* Some hooks come and go with each call. The main interpreter's thread states come last. */
+static void follow_code(struct observer *observer)
+{
+    const struct roster *roster = observer->roster;
+
+    observer->hook = hooks_read(observer->hooks, roster->view, roster->main_interpreter);
+    for (guint i = 0; i < roster->states->len && !observer->hook; i++) {
+        uint64_t interpreter = g_array_index(roster->states, struct thread_state, i).interpreter.address;
+
+        if (interpreter == roster->main_interpreter)
+            break;
+        observer->hook = hooks_read(observer->hooks, roster->view, interpreter);
+    }
+    jit_tick(observer->jit, observer->now, observer->changed->len);
+    unwind_if_needed(observer);
+}
+
 bool observer_look(struct observer *observer, int64_t now)
 {
     free_ended_threads(observer);
@@ -398,5 +462,7 @@ bool observer_look(struct observer *observer, int64_t now)
             update_thread(observer, observer->threads->pdata[i]);
     keep_one_collector(observer);
     update_names(observer);
+    if (observer->jit)
+        follow_code(observer);
     return true;
 }

@@ -4,6 +4,7 @@
 
 #include "attach.h"
 #include "cpython/thread_names.h"
+#include "jit/hook.h"
 #include "jit/jit.h"
 #include "profile/profile.h"
 #include "read_frames.h"
@@ -32,17 +33,21 @@ struct observed_thread {
 struct observer {
     const struct process *process;
     struct runtime *runtime;
-    GPtrArray *threads;    /* oldest first */
-    GPtrArray *changed;    /* those that the last look read, or found ended; the others are as they were */
-    unsigned dropped;      /* stacks that the last look could not read */
-    struct native *native; /* set this to get native frames too; the observer frees it */
+    GPtrArray *threads; /* oldest first */
+    GPtrArray *changed; /* those that the last look read, or found ended; the others are as they were */
+    unsigned dropped;   /* stacks that the last look could not read */
+    struct site *hook;  /* the PEP 523 hook at the last look, or NULL */
     /* Its own. */
     struct tracer *tracer;
     struct roster *roster;
     struct tasks *tasks;
     struct frame_reader *reader;
     struct thread_names *names;
+    struct jit_store *store; /* this and the next two are NULL until observer_follow_code() */
     struct jit *jit;
+    struct hooks *hooks;
+    struct native *native; /* NULL while no stack is unwound */
+    unsigned wishes;
     unsigned tasks_version;
     int64_t now;
 };
@@ -55,6 +60,15 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Observer, observer_free)
 
 /* For a process that is still starting, allows the interpreter a moment to come up. */
 struct observer *observer_new_patiently(const struct process *process, struct tracer *tracer, GError **error);
+
+enum {
+    WISH_NATIVE = 1,   /* native frames, and the threads that Python does not know */
+    WISH_UNWOUND = 2,  /* stacks are unwound though there is no JIT */
+    WISH_PATIENCE = 4, /* a look may wait for symbols */
+};
+
+/* Call before the first look, to have it see JIT code and hooks too. Borrows `store`. */
+void observer_follow_code(struct observer *observer, struct jit_store *store, unsigned wishes);
 
 /* Brings every thread up to date. The stacks of `changed` can be symbolized until the next look.
  * False if the interpreter is no more: it has shut down, or the process has ended or runs another program. */

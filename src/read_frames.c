@@ -38,7 +38,7 @@ void python_thread_clear(struct python_thread *thread)
     g_array_unref(thread->stack.frames);
     view_plan_clear(&thread->plan);
     native_stack_clear(&thread->native);
-    g_free(thread->jit_leaf);
+    g_clear_pointer(&thread->generated, g_array_unref);
 }
 
 struct frame_reader *frame_reader_new(const struct runtime *runtime)

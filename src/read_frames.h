@@ -41,8 +41,8 @@ struct python_thread {
     GArray *states; /* of struct thread_state */
     struct view_plan plan;
     struct raw_stack stack;
-    struct native_stack native; /* only with --native */
-    char *jit_leaf;             /* the generated function that it was stopped in, or NULL */
+    struct native_stack native; /* only with --native, or under a JIT */
+    GArray *generated;          /* of struct jit_frame, one for each native frame; NULL until there are any */
 };
 
 void python_thread_init(struct python_thread *thread);

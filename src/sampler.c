@@ -18,12 +18,12 @@ struct sampler {
     struct tracer tracer;
     struct observer *observer; /* NULL while the process runs no interpreter that we can read */
     struct symbolizer *symbolizer;
-    struct objects *objects; /* this and the next, only with native frames */
+    struct objects *objects;
+    struct jit_store *jit_store;
     struct backlog *backlog;
     GError *failure;
     int64_t lost_at, next_search;
     struct profile *profile;
-    GArray *frame_ids;
     struct run_facts facts;
     uint64_t samples, running_samples;
     sigset_t signals;
@@ -37,12 +37,16 @@ static struct tracer *tracer_of(struct sampler *sampler)
     return sampler->options.nonblocking ? NULL : &sampler->tracer;
 }
 
+struct naming_options sampler_naming(const struct sampler_options *options)
+{
+    return (struct naming_options){options->full_filenames, options->native, options->jit.compilers};
+}
+
 static void begin_observing(struct sampler *sampler, struct observer *observer)
 {
     sampler->observer = observer;
-    if (sampler->objects)
-        observer->native = native_new(sampler->process, sampler->objects, observer->runtime->binary);
-    sampler->symbolizer = symbolizer_new(observer->runtime, sampler->options.full_filenames);
+    observer_follow_code(observer, sampler->jit_store, sampler->options.native ? WISH_NATIVE : 0);
+    sampler->symbolizer = symbolizer_new(observer->runtime, sampler_naming(&sampler->options));
     symbolizer_use_profile(sampler->symbolizer, sampler->profile);
     g_strlcpy(sampler->facts.python, observer->runtime->version, sizeof sampler->facts.python);
     g_clear_error(&sampler->failure);
@@ -87,13 +91,11 @@ struct sampler *sampler_new(int pid, bool launched, const struct sampler_options
     tracer_init(&sampler->tracer, launched ? pid : 0);
     sampler->options = *options;
     sampler->signals = *signals;
-    sampler->frame_ids = g_array_new(FALSE, FALSE, sizeof(frame_id));
     sampler->jitter = g_rand_new_with_seed((guint32)clock_now());
     sampler->facts.native = options->native;
-    if (options->native) {
-        sampler->objects = objects_new(&options->native_options);
-        sampler->backlog = backlog_new(sampler->objects, options->full_filenames);
-    }
+    sampler->objects = objects_new(&options->native_options);
+    sampler->jit_store = jit_store_new(&sampler->options.jit, sampler->objects);
+    sampler->backlog = backlog_new(sampler->objects, sampler_naming(options));
     if (!open_target(sampler, pid, launched, error)) {
         sampler_free(sampler);
         return NULL;
@@ -110,10 +112,10 @@ void sampler_free(struct sampler *sampler)
     g_clear_pointer(&sampler->symbolizer, symbolizer_free);
     g_clear_pointer(&sampler->observer, observer_free);
     g_clear_pointer(&sampler->backlog, backlog_free);
+    g_clear_pointer(&sampler->jit_store, jit_store_free);
     g_clear_pointer(&sampler->objects, objects_free);
     g_clear_pointer(&sampler->process, process_close);
     g_clear_error(&sampler->failure);
-    g_array_unref(sampler->frame_ids);
     g_rand_free(sampler->jitter);
     g_free(sampler);
 }
@@ -127,10 +129,7 @@ static void count_run(struct sampler *sampler, struct observed_thread *thread)
     sampler->samples += thread->run.count;
     sampler->running_samples += thread->run.state & STATE_RUNNING ? thread->run.count : 0;
     sampler->facts.unwind_failures += thread->run_unwind_failed ? thread->run.count : 0;
-    if (sampler->backlog)
-        backlog_add(sampler->backlog, &thread->run, thread->run_waiting);
-    else
-        profile_add_sample(sampler->profile, &thread->run);
+    backlog_add(sampler->backlog, &thread->run, thread->run_waiting);
     thread->run_start = sampler->facts.ticks;
     thread->run.time = sampler->due - sampler->start;
 }
@@ -157,18 +156,14 @@ static void record_thread(struct sampler *sampler, struct observed_thread *threa
             sampler->profile, &(struct profile_thread){sampler->process->pid, thread->tid, thread->name}),
         .state = thread->state,
     };
-    GArray *waiting = NULL;
-    if (sampler->backlog)
-        waiting = backlog_intern(sampler->backlog, named, &sample.stack);
-    else
-        sample.stack = named_frames_intern(named, sampler->profile, sampler->frame_ids);
+    GArray *waiting = backlog_intern(sampler->backlog, named, &sample.stack);
     if (thread->run_is_open && !waiting && !thread->run_waiting && sample.stack == thread->run.stack &&
         sample.state == thread->run.state && sample.thread == thread->run.thread)
         return;
     count_run(sampler, thread);
     g_clear_pointer(&thread->run_waiting, g_array_unref);
     thread->run_waiting = waiting;
-    thread->run_unwind_failed = thread->python.native.failed;
+    thread->run_unwind_failed = symbolizer_saw_failure(sampler->symbolizer);
     thread->run = sample;
     thread->run_is_open = true;
     thread->run_start = sampler->facts.ticks;
@@ -213,8 +208,7 @@ static bool tick(struct sampler *sampler, int64_t now)
             record_thread(sampler, observer->changed->pdata[i], now);
         sampler->facts.dropped += observer->dropped;
     }
-    if (sampler->backlog)
-        backlog_advance(sampler->backlog);
+    backlog_advance(sampler->backlog);
     sampler->facts.ticks++;
     return true;
 }
@@ -262,14 +256,26 @@ static enum sampler_stop sample_until(struct sampler *sampler, int64_t deadline,
     return SAMPLER_SIGNAL;
 }
 
+static void publish_facts(struct sampler *sampler)
+{
+    g_autofree char *jits = jit_store_list_jits(sampler->jit_store);
+    g_autofree char *hooks = jit_store_list_hooks(sampler->jit_store);
+    g_autofree char *valid_hooks =
+        g_utf8_make_valid(hooks, MIN(strlen(hooks), sizeof sampler->facts.eval_hook - 4));
+
+    g_strlcpy(sampler->facts.jits, jits, sizeof sampler->facts.jits);
+    g_strlcpy(sampler->facts.eval_hook, valid_hooks, sizeof sampler->facts.eval_hook);
+    sampler->facts.approximate_lines = sampler->jit_store->approximate_lines;
+    *profile_facts(sampler->profile) = sampler->facts;
+}
+
 enum sampler_stop sampler_run(struct sampler *sampler, struct profile *profile, int64_t deadline,
                               siginfo_t *signal)
 {
     /* Ids hold in one profile only. A new one may have the old one's address, but never its frames. */
     if (profile != sampler->profile || !profile_frame_count(profile)) {
         sampler->profile = profile;
-        if (sampler->backlog)
-            backlog_use_profile(sampler->backlog, profile);
+        backlog_use_profile(sampler->backlog, profile);
         if (sampler->observer) {
             symbolizer_use_profile(sampler->symbolizer, profile);
             observer_forget(sampler->observer);
@@ -279,18 +285,19 @@ enum sampler_stop sampler_run(struct sampler *sampler, struct profile *profile, 
     enum sampler_stop stop = sample_until(sampler, deadline, signal);
     tracer_wait_for_stragglers(&sampler->tracer);
     count_all_runs(sampler);
-    if (sampler->backlog)
-        backlog_settle(sampler->backlog);
+    backlog_settle(sampler->backlog);
     sampler->facts.duration = clock_now() - sampler->start;
     sampler->facts.paused = sampler->tracer.paused;
-    *profile_facts(profile) = sampler->facts;
+    publish_facts(sampler);
     return stop;
 }
 
 void sampler_flush(struct sampler *sampler)
 {
-    if (sampler->backlog)
-        backlog_flush(sampler->backlog);
+    if (sampler->observer)
+        jit_give_up(sampler->observer->jit);
+    backlog_flush(sampler->backlog);
+    publish_facts(sampler);
 }
 
 void sampler_release_threads(struct sampler *sampler)
@@ -307,6 +314,16 @@ void sampler_count(const struct sampler *sampler, uint64_t *all, uint64_t *runni
 {
     *all = sampler->samples;
     *running = sampler->running_samples;
+}
+
+const uint64_t *sampler_time_split(const struct sampler *sampler)
+{
+    return backlog_time_split(sampler->backlog);
+}
+
+const struct jit_store *sampler_jit_store(const struct sampler *sampler)
+{
+    return sampler->jit_store;
 }
 
 const GError *sampler_failure(const struct sampler *sampler)

@@ -3,17 +3,21 @@
 
 #include <signal.h>
 
+#include "jit/store.h"
 #include "native/options.h"
 #include "profile/profile.h"
+#include "symbolize.h"
 
 struct sampler_options {
     int rate;
     gboolean nonblocking;
     gboolean full_filenames;
-    char *perf_map;
+    struct jit_options jit;
     gboolean native;
     struct native_options native_options;
 };
+
+struct naming_options sampler_naming(const struct sampler_options *options);
 
 enum sampler_stop {
     SAMPLER_DEADLINE,
@@ -34,8 +38,8 @@ void sampler_free(struct sampler *sampler);
 enum sampler_stop sampler_run(struct sampler *sampler, struct profile *profile, int64_t deadline,
                               siginfo_t *signal);
 
-/* With native frames, a sample that waits for a library's symbols is added by a later sampler_run(). This
- * waits for them, and adds all such samples to the last profile. */
+/* A sample that waits for a library's symbols, or for a JIT to name its code, is added by a later
+ * sampler_run(). This waits for them, and adds all such samples to the last profile. */
 void sampler_flush(struct sampler *sampler);
 
 /* A thread that was slow to stop may do so after sampler_run() has returned. Call this on SIGCHLD. */
@@ -45,6 +49,11 @@ const struct run_facts *sampler_facts(const struct sampler *sampler);
 
 /* Samples so far: of all threads, and of those that were running. */
 void sampler_count(const struct sampler *sampler, uint64_t *all, uint64_t *running);
+
+/* Of the samples that have reached a profile, by enum time_kind. */
+const uint64_t *sampler_time_split(const struct sampler *sampler);
+
+const struct jit_store *sampler_jit_store(const struct sampler *sampler);
 
 /* Why no interpreter was ever read, or NULL if one was. */
 const GError *sampler_failure(const struct sampler *sampler);

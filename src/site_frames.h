@@ -6,13 +6,14 @@
 
 struct site_frames;
 
-struct site_frames *site_frames_new(bool full_filenames);
+struct site_frames *site_frames_new(struct naming_options options);
 void site_frames_free(struct site_frames *frames);
 
 /* Where frames are interned from now on. */
 void site_frames_use_profile(struct site_frames *frames, struct profile *profile);
 
-/* Whether every site in an array of struct named_frame has its names. Never waits; asks for those missing. */
+/* Whether every site and late name in an array of struct named_frame has its names. Never waits; asks for
+ * those missing. */
 bool site_frames_are_ready(const GArray *named);
 
 /* Once they are ready: the same stack with an id for each frame, and without plumbing. Valid until the next

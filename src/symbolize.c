@@ -7,12 +7,16 @@
 #include "base/word_map.h"
 #include "cpython/import_path.h"
 #include "cpython/scopes.h"
+#include "jit/compilers.h"
+#include "jit_frames.h"
 
 enum {
     MAX_CACHED_FRAMES = 1 << 18,
     MAX_CACHED_FILES = 1 << 14,
     MAX_SOURCE_SIZE = 8 << 20,
 };
+
+#define IS_COMPILER (UINT64_C(1) << 32) /* beside a frame's id */
 
 struct source_file {
     char *shown_name;
@@ -21,12 +25,13 @@ struct source_file {
 
 struct symbolizer {
     const struct runtime *runtime;
-    bool full_filenames;
+    struct naming_options options;
     struct confined *files; /* only if source text is needed */
     struct profile *profile;
     struct word_map frame_ids; /* by code and lasti; each is 1 more than the id */
     GHashTable *sources;       /* by the file name in code objects */
     GArray *named;
+    bool compiling, failed; /* `named` has these markers */
 };
 
 static void source_file_free(struct source_file *source)
@@ -36,12 +41,12 @@ static void source_file_free(struct source_file *source)
     g_free(source);
 }
 
-struct symbolizer *symbolizer_new(const struct runtime *runtime, bool full_filenames)
+struct symbolizer *symbolizer_new(const struct runtime *runtime, struct naming_options options)
 {
     struct symbolizer *symbolizer = g_new0(struct symbolizer, 1);
 
     symbolizer->runtime = runtime;
-    symbolizer->full_filenames = full_filenames;
+    symbolizer->options = options;
     if (!has(runtime->layout.code_qualified_name))
         symbolizer->files = confined_to_process(runtime->process->pid, NULL);
     word_map_init(&symbolizer->frame_ids, NULL);
@@ -89,7 +94,7 @@ static const struct source_file *source_of(struct symbolizer *symbolizer, const 
     if (g_hash_table_size(symbolizer->sources) == MAX_CACHED_FILES)
         g_hash_table_remove_all(symbolizer->sources);
     source = g_new0(struct source_file, 1);
-    source->shown_name = symbolizer->full_filenames
+    source->shown_name = symbolizer->options.full_filenames
                              ? g_strdup(file)
                              : import_path_shorten(symbolizer->runtime, interpreter, file);
     if (symbolizer->files && *file != '<')
@@ -122,7 +127,7 @@ static uint64_t key_of(const struct raw_frame *raw)
     return (uint64_t)raw->code->serial << 32 | (uint32_t)raw->lasti;
 }
 
-static frame_id python_frame_id(struct symbolizer *symbolizer, const struct raw_frame *raw,
+static uint64_t python_frame_id(struct symbolizer *symbolizer, const struct raw_frame *raw,
                                 uint64_t interpreter)
 {
     uint64_t key = key_of(raw), cached = word_map_get(&symbolizer->frame_ids, key);
@@ -132,8 +137,11 @@ static frame_id python_frame_id(struct symbolizer *symbolizer, const struct raw_
     if (g_hash_table_size(symbolizer->frame_ids.table) == MAX_CACHED_FRAMES)
         word_map_remove_all(&symbolizer->frame_ids);
 
-    frame_id id = name_python_frame(symbolizer, raw, interpreter);
-    word_map_insert(&symbolizer->frame_ids, key, (uint64_t)id + 1);
+    uint64_t id = name_python_frame(symbolizer, raw, interpreter);
+    const struct frame *frame = profile_frame(symbolizer->profile, id);
+    if (compilers_include(symbolizer->options.compilers, frame->path, frame->name))
+        id |= IS_COMPILER;
+    word_map_insert(&symbolizer->frame_ids, key, id + 1);
     return id;
 }
 
@@ -145,10 +153,18 @@ static void add_marker(struct symbolizer *symbolizer, const char *name)
     g_array_append_val(symbolizer->named, marker);
 }
 
-static void add_python_frame(struct symbolizer *symbolizer, const struct raw_frame *raw, uint64_t interpreter)
+static void add_python_frame(struct symbolizer *symbolizer, const struct raw_frame *raw, uint64_t interpreter,
+                             const struct native_frame *runner)
 {
-    struct named_frame named = {.id = python_frame_id(symbolizer, raw, interpreter), .raw = raw};
+    uint64_t id = python_frame_id(symbolizer, raw, interpreter);
+    struct named_frame named = {.id = (frame_id)id, .raw = raw, .runner = runner};
 
+    if (id & IS_COMPILER && !symbolizer->compiling) {
+        add_marker(symbolizer, MARKER_JIT_COMPILE);
+        g_array_index(symbolizer->named, struct named_frame, symbolizer->named->len - 1).is_compile_marker =
+            true;
+        symbolizer->compiling = true;
+    }
     g_array_append_val(symbolizer->named, named);
     if (raw->started_gc)
         add_marker(symbolizer, MARKER_GC);
@@ -156,12 +172,38 @@ static void add_python_frame(struct symbolizer *symbolizer, const struct raw_fra
         add_marker(symbolizer, MARKER_TRUNCATED);
 }
 
-static void add_jit_leaf(struct symbolizer *symbolizer, const char *name)
+static void add_native_frame(struct symbolizer *symbolizer, const struct native_frame *frame)
 {
-    struct frame leaf = {.kind = FRAME_JIT, .name = name, .jitted = true};
+    const struct object *object = frame->site->object;
+    struct named_frame named = {.site = frame->site, .pc = frame->pc, .unseen = !symbolizer->options.native};
 
-    g_array_append_val(symbolizer->named,
-                       ((struct named_frame){.id = profile_intern_frame(symbolizer->profile, &leaf)}));
+    if (!named.unseen || (object->is_interpreter && has(symbolizer->runtime->layout.executor_code)) ||
+        compilers_may_be_in(symbolizer->options.compilers, object->name))
+        g_array_append_val(symbolizer->named, named);
+}
+
+static void add_generated_frame(struct symbolizer *symbolizer, const struct python_thread *thread,
+                                const struct native_frame *native)
+{
+    size_t index = native - (const struct native_frame *)thread->native.frames->data;
+    const struct jit_frame *frame = &g_array_index(thread->generated, struct jit_frame, index);
+
+    if (frame->late)
+        g_array_append_val(symbolizer->named, ((struct named_frame){.late = frame->late, .pc = native->pc}));
+    else if (jit_frame_is_shown(frame->code, index ? frame[-1].code : NULL, symbolizer->options.native))
+        jit_frames_add(symbolizer->named, symbolizer->profile, frame->code, native->pc,
+                       symbolizer->options.full_filenames);
+}
+
+static void add_failure(struct symbolizer *symbolizer)
+{
+    add_marker(symbolizer, MARKER_UNWIND_FAILED);
+    symbolizer->failed = true;
+}
+
+bool symbolizer_saw_failure(const struct symbolizer *symbolizer)
+{
+    return symbolizer->failed;
 }
 
 static void add_merged_frames(struct symbolizer *symbolizer, const struct python_thread *thread,
@@ -173,16 +215,14 @@ static void add_merged_frames(struct symbolizer *symbolizer, const struct python
         const struct merged_frame *frame = &g_array_index(merged, struct merged_frame, i);
 
         if (frame->kind == MERGED_PYTHON)
-            add_python_frame(symbolizer, raw_frame_at(&thread->stack, frame->python), interpreter);
-        else if (frame->kind == MERGED_UNWIND_FAILED)
-            add_marker(symbolizer, MARKER_UNWIND_FAILED);
-        else if (frame->native->site)
-            g_array_append_val(symbolizer->named,
-                               ((struct named_frame){.site = frame->native->site, .pc = frame->native->pc}));
-        else if (thread->jit_leaf && i + 1 == merged->len)
-            add_jit_leaf(symbolizer, thread->jit_leaf);
-        else
-            add_marker(symbolizer, MARKER_UNKNOWN_JIT);
+            add_python_frame(symbolizer, raw_frame_at(&thread->stack, frame->python), interpreter,
+                             frame->native);
+        else if (frame->kind == MERGED_NATIVE && frame->native->site)
+            add_native_frame(symbolizer, frame->native);
+        else if (frame->kind == MERGED_NATIVE)
+            add_generated_frame(symbolizer, thread, frame->native);
+        else if (i > 0 || symbolizer->options.native) /* else what is lost lies outside all Python frames */
+            add_failure(symbolizer);
     }
 }
 
@@ -195,14 +235,13 @@ const GArray *symbolize(struct symbolizer *symbolizer, const struct python_threa
     g_array_set_size(symbolizer->named, 0);
     for (guint i = 0; i < thread->stack.frames->len; i++)
         __builtin_prefetch(word_map_slot(&symbolizer->frame_ids, key_of(raw_frame_at(&thread->stack, i))));
-    if (thread->native.merged) {
+    symbolizer->compiling = symbolizer->failed = false;
+    if (thread->native.merged && (symbolizer->options.native || thread->stack.frames->len)) {
         add_merged_frames(symbolizer, thread, interpreter);
         return symbolizer->named;
     }
     for (guint i = thread->stack.frames->len; i-- > 0;)
-        add_python_frame(symbolizer, raw_frame_at(&thread->stack, i), interpreter);
-    if (thread->jit_leaf)
-        add_jit_leaf(symbolizer, thread->jit_leaf);
+        add_python_frame(symbolizer, raw_frame_at(&thread->stack, i), interpreter, NULL);
     return symbolizer->named;
 }
 

@@ -1,22 +1,20 @@
 /* From raw frames to named ones. */
 #pragma once
 
-#include "profile/profile.h"
-#include "read_frames.h"
+#include "named_frame.h"
 
-struct named_frame {
-    frame_id id;
-    const struct raw_frame *raw; /* for a Python frame; else NULL */
-    struct site *site; /* native code that is still to be named, in place of `id`: see site_frames.h */
-    uint64_t pc;       /* for a native frame */
-};
-
-/* Interns an array of them. `ids` is scratch space. */
+/* Interns an array of struct named_frame. `ids` is scratch space. */
 stack_id named_frames_intern(const GArray *named, struct profile *profile, GArray *ids);
 
 struct symbolizer;
 
-struct symbolizer *symbolizer_new(const struct runtime *runtime, bool full_filenames);
+struct naming_options {
+    bool full_filenames;
+    bool native; /* else only generated code is shown of a thread's native stack */
+    char *const *compilers;
+};
+
+struct symbolizer *symbolizer_new(const struct runtime *runtime, struct naming_options options);
 void symbolizer_free(struct symbolizer *symbolizer);
 
 /* Where frames are interned from now on. */
@@ -24,3 +22,6 @@ void symbolizer_use_profile(struct symbolizer *symbolizer, struct profile *profi
 
 /* The thread's stack as struct named_frame, outermost first; valid until the next call. */
 const GArray *symbolize(struct symbolizer *symbolizer, const struct python_thread *thread);
+
+/* Whether that stack has the marker of a failed unwind. */
+bool symbolizer_saw_failure(const struct symbolizer *symbolizer);

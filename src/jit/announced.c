@@ -82,7 +82,8 @@ void announced_add(struct announced *list, uint64_t start, uint64_t size, void *
     g_hash_table_insert(list->newest[grid], (void *)cell, GUINT_TO_POINTER(list->all->len));
 }
 
-const struct announcement *announced_find(const struct announced *list, uint64_t address)
+const struct announcement *announced_find_such(const struct announced *list, uint64_t address,
+                                               announcement_test *test, const void *data)
 {
     uint32_t best = 0;
 
@@ -90,7 +91,12 @@ const struct announcement *announced_find(const struct announced *list, uint64_t
         for (uint64_t back = 0; back < 2 && list->newest[grid]; back++)
             for (uint32_t i = newest_in(list, grid, (address >> shift_of(grid)) - back); i > best;
                  i = at(list, i)->older)
-                if (address - at(list, i)->start < at(list, i)->size)
+                if (address - at(list, i)->start < at(list, i)->size && (!test || test(at(list, i), data)))
                     best = i;
     return best ? at(list, best) : NULL;
+}
+
+const struct announcement *announced_find(const struct announced *list, uint64_t address)
+{
+    return announced_find_such(list, address, NULL, NULL);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <glib.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 struct announcement {
@@ -20,3 +21,8 @@ void announced_add(struct announced *list, uint64_t start, uint64_t size, void *
 
 /* The latest that holds `address`, or NULL. Valid until the next addition. */
 const struct announcement *announced_find(const struct announced *list, uint64_t address);
+
+/* The same among those that pass a test. One that a later range covers wholly may be forgotten. */
+typedef bool announcement_test(const struct announcement *announcement, const void *data);
+const struct announcement *announced_find_such(const struct announced *list, uint64_t address,
+                                               announcement_test *test, const void *data);

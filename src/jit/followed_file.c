@@ -23,11 +23,11 @@ struct followed_file {
     int fd;
     struct stat probed, marked, read; /* when it was last looked for, marked and read */
     bool replaced;
+    bool read_due;
     bool read_while_fresh; /* it may have been written again without its time changing */
     off_t offset, consumed;
     uint8_t tail[TAIL_SIZE]; /* what stood before `tail_end`; if that changes, the file was rewritten */
     off_t tail_end;
-    char *complaint;
 };
 
 struct followed_file *followed_file_of_user(const char *path, struct file_reader reader)
@@ -53,23 +53,17 @@ struct followed_file *followed_file_of_process(const struct process *process, co
 void followed_file_free(struct followed_file *file)
 {
     close_fd(&file->fd);
-    g_free(file->complaint);
     g_free(file->probe_path);
     g_free(file->path);
     g_free(file);
 }
 
-const char *followed_file_complaint(const struct followed_file *file)
-{
-    return file->complaint;
-}
-
-static void complain(struct followed_file *file, const char *verdict, const char *cause)
+void followed_file_complain(const struct followed_file *file, const char *verdict, const char *cause)
 {
     g_autofree char *shown = text_printable(file->path);
+    g_autofree char *complaint = g_strdup_printf("%s %s: %s", shown, verdict, cause);
 
-    g_free(file->complaint);
-    file->complaint = g_strdup_printf("%s %s: %s", shown, verdict, cause);
+    jit_store_note(file->reader.store, file->reader.store->complaints, complaint);
 }
 
 static int64_t time_written(const struct stat *status)
@@ -142,10 +136,9 @@ static void open_file(struct followed_file *file)
     else
         fd = file->process ? open_for_process(file, &error) : open_for_user(file, &error);
     if (fd < 0) {
-        complain(file, "is not read", error->message);
+        followed_file_complain(file, "is not read", error->message);
         return;
     }
-    g_clear_pointer(&file->complaint, g_free);
     close_fd(&file->fd);
     file->fd = fd;
     file->replaced = true;
@@ -173,8 +166,7 @@ bool followed_file_find(struct followed_file *file)
 
 void followed_file_mark(struct followed_file *file)
 {
-    if (file->fd >= 0)
-        fstat(file->fd, &file->marked);
+    file->read_due = file->fd >= 0 && fstat(file->fd, &file->marked) == 0;
 }
 
 static void read_chunks(struct followed_file *file)
@@ -192,13 +184,16 @@ static void read_chunks(struct followed_file *file)
         file->consumed += MIN(used, (size_t)size);
     }
     if (file->offset < file->marked.st_size)
-        complain(file, "is read only in part", "it is over 1 GiB");
+        followed_file_complain(file, "is read only in part", "it is over 1 GiB");
 }
 
 void followed_file_read(struct followed_file *file)
 {
-    if (file->fd < 0 || (!file->marked.st_nlink && !followed_file_find(file)))
+    if (!file->read_due)
         return;
+    if (!file->marked.st_nlink)
+        followed_file_find(file);
+    file->read_due = false;
     if (!file->replaced && !file->read_while_fresh && file->marked.st_size == file->read.st_size &&
         time_written(&file->marked) == time_written(&file->read))
         return;

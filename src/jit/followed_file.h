@@ -1,7 +1,7 @@
 /* A file that a JIT appends to while we read. It may appear late, and be truncated or replaced. */
 #pragma once
 
-#include "target/process.h"
+#include "jit/store.h"
 
 struct file_reader {
     /* Gets the bytes not yet consumed, up to FOLLOWED_CHUNK of them. Returns how many it has consumed: fewer
@@ -10,6 +10,7 @@ struct file_reader {
     /* What was read so far no longer holds. */
     void (*restart)(void *context);
     void *context;
+    struct jit_store *store; /* is told why a file is not read */
 };
 
 enum {
@@ -35,8 +36,7 @@ bool followed_file_find(struct followed_file *file);
 /* Notes how long it is now. Cheap enough for the time that a thread is held. */
 void followed_file_mark(struct followed_file *file);
 
-/* Reads up to the mark. */
+/* Reads up to the mark. Costs nothing until the next one. */
 void followed_file_read(struct followed_file *file);
 
-/* Why it is not read, or not to its end; else NULL. */
-const char *followed_file_complaint(const struct followed_file *file);
+void followed_file_complain(const struct followed_file *file, const char *verdict, const char *cause);

@@ -1,18 +1,48 @@
-/* The generated code of one process: whether there is any, and what it is called. */
+/* The generated code of one process: whether there is any, and what each frame of it is.
+ *
+ * Until a JIT shows itself, no stack is unwound and no system call is made for each sample. It shows by a
+ * file, by a PC outside the libraries, or by executable memory that no file backs. */
 #pragma once
 
-#include "target/process.h"
+#include "cpython/runtime.h"
+#include "jit/store.h"
+#include "native/unwind.h"
 
 struct jit;
 
-struct jit *jit_new(const struct process *process);
+/* Borrows its arguments. A `patient` one waits for what it would else load in the background. */
+struct jit *jit_new(const struct runtime *runtime, struct jit_store *store, bool patient);
 void jit_free(struct jit *jit);
 
-/* Whether a running thread's PC is worth a stop. Until it is, this makes a system call only now and then. */
-bool jit_is_present(struct jit *jit, int64_t now);
+/* Whether stacks must be unwound to be true. Once so, always so. */
+bool jit_is_present(const struct jit *jit);
 
-/* Call while the thread is held: names are those that held at that moment. */
+/* Call on each tick. `any_ran` tells whether the process may have changed since the last. */
+void jit_tick(struct jit *jit, int64_t now, bool any_ran);
+
+/* A thread runs without the GIL, called from the place in Python that `call` stands for. True if it is worth
+ * a stop to see where. */
+bool jit_wants_pc(struct jit *jit, uint64_t call);
+
+/* A thread is stopped anyway. True if its PC is worth the moment that it takes to read, as it is now and
+ * then. */
+bool jit_wants_glance(struct jit *jit);
+
+/* Tell it of every PC that is read. */
+void jit_notice_pc(struct jit *jit, uint64_t pc);
+
+/* Call while a thread stands still: names are to be those of that moment. */
 void jit_mark(struct jit *jit);
 
-/* NULL if nothing names the address. Valid until the next call. */
-const char *jit_name(struct jit *jit, uint64_t address);
+struct unwind_helper jit_unwind_helper(struct jit *jit);
+
+struct jit_frame {
+    const struct jit_code *code; /* NULL for a frame in a file */
+    struct late_name *late;      /* if it is unknown, but may yet be announced */
+};
+
+/* Fills an array of `struct jit_frame`, with one for each `struct native_frame`. */
+void jit_describe(struct jit *jit, const GArray *native, GArray *frames);
+
+/* Looks for the late names once more, and awaits none of them any longer. */
+void jit_give_up(struct jit *jit);

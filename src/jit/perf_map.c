@@ -1,13 +1,19 @@
-#include "jit/perf_map.h"
-
+/* /tmp/perf-PID.map: lines of "START SIZE name". */
 #include <string.h>
 
 #include "jit/announced.h"
+#include "jit/followed_file.h"
+#include "jit/inline_chain.h"
+#include "jit/source.h"
 
 struct perf_map {
+    struct jit_store *store;
     struct followed_file *file;
-    struct announced *ranges;
+    struct announced *ranges; /* each with its name */
     GStringChunk *names;
+    GHashTable *inlined; /* from a function's name, by its address, to the narrower announcements within it */
+    bool has_trampolines, has_jit_code;
+    bool in_long_line;
 };
 
 static const char *skip_blanks(const char *text)
@@ -28,64 +34,197 @@ static const char *parse_hex(const char *text, uint64_t *value)
     return text > digits && skip_blanks(text) > text ? skip_blanks(text) : NULL;
 }
 
+struct within {
+    struct announcement inner;
+    size_t root_length;
+};
+
+static bool is_enclosing_function(const struct announcement *outer, const void *data)
+{
+    const struct within *within = data;
+    const char *name = outer->what;
+
+    return within->inner.start + within->inner.size <= outer->start + outer->size &&
+           !strncmp(name, within->inner.what, within->root_length) && !name[within->root_length];
+}
+
+static const struct announcement *enclosing_function(const struct perf_map *map, struct announcement inner)
+{
+    struct within within = {inner, inline_chain_link(inner.what)};
+
+    if (!((char *)inner.what)[within.root_length])
+        return NULL;
+    return announced_find_such(map->ranges, inner.start, is_enclosing_function, &within);
+}
+
+static void add_entry(struct perf_map *map, struct announcement entry)
+{
+    const struct announcement *function = enclosing_function(map, entry);
+
+    if (function) {
+        GArray *inlined = g_hash_table_lookup(map->inlined, function->what);
+
+        if (!inlined) {
+            inlined = g_array_new(FALSE, FALSE, sizeof entry);
+            g_hash_table_insert(map->inlined, function->what, inlined);
+        }
+        g_array_append_val(inlined, entry);
+    }
+    if (g_str_has_prefix(entry.what, TRAMPOLINE_PREFIX))
+        map->has_trampolines = true;
+    else
+        map->has_jit_code = true;
+    announced_add(map->ranges, entry.start, entry.size, entry.what);
+}
+
 static void parse_line(struct perf_map *map, const char *line, const char *end)
 {
-    uint64_t start, size;
-    const char *rest = parse_hex(skip_blanks(line), &start);
-    const char *name = rest ? parse_hex(rest, &size) : NULL;
+    static const char byte_order_mark[] = "\xef\xbb\xbf";
+    struct announcement entry = {0};
 
+    if (!strncmp(line, byte_order_mark, sizeof byte_order_mark - 1))
+        line += sizeof byte_order_mark - 1;
+
+    const char *rest = parse_hex(skip_blanks(line), &entry.start);
+    const char *name = rest ? parse_hex(rest, &entry.size) : NULL;
     while (name && end > name && g_ascii_isspace(end[-1]))
         end--;
-    if (name && end > name)
-        announced_add(map->ranges, start, size, g_string_chunk_insert_len(map->names, name, end - name));
+    if (name && end > name && *name) {
+        entry.what = g_string_chunk_insert_len(map->names, name, end - name);
+        add_entry(map, entry);
+    }
 }
 
-static size_t consume(void *map, const uint8_t *bytes, size_t size)
+static size_t consume(void *self, const uint8_t *bytes, size_t size)
 {
+    struct perf_map *map = self;
     const char *text = (const char *)bytes, *line = text;
 
-    for (const char *end; (end = memchr(line, '\n', text + size - line)); line = end + 1)
-        parse_line(map, line, end);
-    return line - text;
+    for (const char *end; (end = memchr(line, '\n', text + size - line)); line = end + 1) {
+        if (!map->in_long_line)
+            parse_line(map, line, end);
+        map->in_long_line = false;
+    }
+    if (line > text || size < FOLLOWED_CHUNK)
+        return line - text;
+    map->in_long_line = true;
+    return size;
 }
 
-static void restart(void *context)
+static void restart(void *self)
 {
-    struct perf_map *map = context;
+    struct perf_map *map = self;
 
     announced_free(map->ranges);
     map->ranges = announced_new();
+    g_hash_table_remove_all(map->inlined);
     g_string_chunk_clear(map->names);
+    map->in_long_line = false;
 }
 
-struct perf_map *perf_map_new(const struct process *process, const char *path)
+static void *open_map(const struct runtime *runtime, struct jit_store *store)
 {
     struct perf_map *map = g_new0(struct perf_map, 1);
-    struct file_reader reader = {consume, restart, map};
-    g_autofree char *usual = g_strdup_printf("/tmp/perf-%d.map", process->inner_pid);
+    struct file_reader reader = {consume, restart, map, store};
+    const char *named = store->options->perf_map;
+    g_autofree char *usual = g_strdup_printf("/tmp/perf-%d.map", runtime->process->inner_pid);
 
-    map->file = path ? followed_file_of_user(path, reader) : followed_file_of_process(process, usual, reader);
+    map->file = named ? followed_file_of_user(named, reader)
+                      : followed_file_of_process(runtime->process, usual, reader);
     map->ranges = announced_new();
     map->names = g_string_chunk_new(1 << 16);
+    map->inlined = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+    map->store = store;
     return map;
 }
 
-void perf_map_free(struct perf_map *map)
+static void close_map(void *self)
 {
+    struct perf_map *map = self;
+
+    g_hash_table_unref(map->inlined);
     g_string_chunk_free(map->names);
     announced_free(map->ranges);
     followed_file_free(map->file);
     g_free(map);
 }
 
-struct followed_file *perf_map_file(const struct perf_map *map)
+static void mark(void *self)
 {
-    return map->file;
+    followed_file_mark(((struct perf_map *)self)->file);
 }
 
-const char *perf_map_name(const struct perf_map *map, uint64_t address)
+static bool search(void *self, G_GNUC_UNUSED const struct maps *maps)
 {
-    const struct announcement *found = announced_find(map->ranges, address);
+    struct perf_map *map = self;
 
-    return found ? found->what : NULL;
+    if (!followed_file_find(map->file))
+        return false;
+    followed_file_mark(map->file);
+    followed_file_read(map->file);
+    return map->has_jit_code || !map->has_trampolines;
 }
+
+/* Some JITs know what is inlined only at safepoints. Between two of them, only what both agree on is known.
+ */
+static size_t known_between(const GArray *inlined, uint64_t address, const char **chain)
+{
+    const struct announcement *before = NULL, *after = NULL;
+
+    for (guint i = 0; inlined && i < inlined->len; i++) {
+        const struct announcement *entry = &g_array_index(inlined, struct announcement, i);
+
+        if (entry->start <= address && (!before || entry->start >= before->start))
+            before = entry;
+        if (entry->start > address && (!after || entry->start <= after->start))
+            after = entry;
+    }
+    if (!before || !after)
+        return 0;
+    *chain = before->what;
+    return inline_chain_common(before->what, after->what);
+}
+
+static const struct announcement *look_up(struct perf_map *map, uint64_t address)
+{
+    followed_file_read(map->file);
+    return announced_find(map->ranges, address);
+}
+
+static const struct jit_code *find(void *self, uint64_t address)
+{
+    struct perf_map *map = self;
+    const struct announcement *entry = look_up(map, address);
+
+    if (!entry)
+        return NULL;
+
+    const char *chain = entry->what;
+    size_t known = known_between(g_hash_table_lookup(map->inlined, chain), address, &chain);
+    g_autofree char *links = g_strndup(chain, known ? known : strlen(chain));
+    g_autoptr(GArray) places = inline_chain_split(links);
+    struct jit_code code = {
+        .role = g_str_has_prefix(chain, TRAMPOLINE_PREFIX) ? JIT_TRAMPOLINE : JIT_FUNCTION,
+        .inlining_unknown = known,
+        .jit = "perf map",
+        .place_count = places->len,
+        .places = (void *)places->data,
+    };
+    return jit_store_intern(map->store, &code);
+}
+
+/* Only a whole function starts with a prologue. */
+static bool hint(void *self, const struct native_frame *frame, G_GNUC_UNUSED const struct snapshot *stack,
+                 struct unwind_hint *hint)
+{
+    const struct announcement *entry = look_up(self, native_frame_address(frame));
+    const struct announcement *function = entry ? enclosing_function(self, *entry) : NULL;
+
+    if (function)
+        hint->function = function->start;
+    else if (entry && inline_chain_link(entry->what) == strlen(entry->what))
+        hint->function = entry->start;
+    return entry;
+}
+
+const struct jit_source perf_map_source = {open_map, close_map, search, find, hint, mark, NULL};

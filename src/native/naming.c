@@ -1,34 +1,11 @@
 #include "native/object_state.h"
 
-#include <sched.h>
-#include <signal.h>
-#include <sys/syscall.h>
-
-#include "base/clock.h"
+#include "native/background.h"
 #include "native/plumbing.h"
 
 enum {
     THREADS = 3
 };
-
-/* A batch thread with long turns keeps its share of a CPU, but gives way whenever the sampler wakes. */
-static void give_way_to_sampler(void)
-{
-    static _Thread_local bool done;
-    struct {
-        uint32_t size, policy;
-        uint64_t flags;
-        int32_t nice;
-        uint32_t priority;
-        uint64_t runtime, deadline, period;
-    } attributes = {.size = sizeof attributes, .policy = SCHED_BATCH, .runtime = 100 * NS_PER_MS};
-
-    if (done)
-        return;
-    attributes.nice = MIN(nice(0) + 5, 19);
-    syscall(SYS_sched_setattr, 0, &attributes, 0);
-    done = true;
-}
 
 static void load_names(struct object *object)
 {
@@ -90,7 +67,7 @@ static void name_site(struct site *site)
 
     /* Plumbing needs no lines, and so most stacks need none of the interpreter's DWARF. */
     site->is_plumbing = hides && name && plumbing_has(name);
-    if (site->is_plumbing || site->row.signal)
+    if (site->is_plumbing || site->row.signal || state->objects->options.symbols_only)
         g_array_set_size(places, 1);
     else
         names_describe(state->names, site->address, places);
@@ -124,24 +101,12 @@ static void serve(void *data, G_GNUC_UNUSED void *unused)
 {
     struct object *object = data;
 
-    give_way_to_sampler();
+    background_give_way();
     for (struct site *site; (site = next_wanted(object->state));) {
         if (!object->state->names)
             load_names(object);
         name_site(site);
     }
-}
-
-/* The threads block every signal: the sampler waits for those itself. */
-static GThreadPool *start_threads(void)
-{
-    sigset_t all, before;
-
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    GThreadPool *pool = g_thread_pool_new(serve, NULL, THREADS, TRUE, NULL);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return pool;
 }
 
 static void ask(struct site *site)
@@ -150,7 +115,7 @@ static void ask(struct site *site)
     struct objects *objects = state->objects;
 
     if (!objects->pool)
-        objects->pool = start_threads();
+        objects->pool = background_pool(serve, NULL, THREADS);
     site->asked = true;
     g_mutex_lock(&objects->lock);
     g_queue_push_tail(&state->wanted, site);

@@ -6,4 +6,5 @@
 struct native_options {
     gboolean show_plumbing; /* keep the interpreter's call machinery in stacks */
     gboolean debuginfod;    /* needs debug_file_load_client() */
+    gboolean symbols_only;  /* no lines and no inlined calls, which are slow to load */
 };

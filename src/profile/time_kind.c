@@ -46,19 +46,28 @@ enum time_kind time_kind_of_stack(const struct profile *profile, stack_id stack)
     return leaf == TIME_KINDS ? TIME_NATIVE : leaf; /* it runs, and not Python code */
 }
 
+void time_kind_count(const struct profile *profile, const struct sample *sample, GArray *known,
+                     uint64_t samples[TIME_KINDS])
+{
+    if (!(sample->state & STATE_RUNNING)) {
+        samples[TIME_WAITING] += sample->count;
+        return;
+    }
+    if (sample->stack >= known->len)
+        g_array_set_size(known, sample->stack + 1);
+
+    uint8_t *kind = &g_array_index(known, uint8_t, sample->stack); /* plus 1 */
+    if (!*kind)
+        *kind = 1 + time_kind_of_stack(profile, sample->stack);
+    samples[*kind - 1] += sample->count;
+}
+
 void time_kind_split(const struct profile *profile, uint64_t samples[TIME_KINDS])
 {
-    g_autofree uint8_t *known = g_new0(uint8_t, profile_stack_count(profile) + 1); /* the kind, plus 1 */
+    g_autoptr(GArray) known = g_array_new(FALSE, TRUE, sizeof(uint8_t));
     size_t count;
     const struct sample *runs = profile_samples(profile, &count);
 
-    for (const struct sample *run = runs; count--; run++) {
-        if (!(run->state & STATE_RUNNING)) {
-            samples[TIME_WAITING] += run->count;
-            continue;
-        }
-        if (!known[run->stack])
-            known[run->stack] = 1 + time_kind_of_stack(profile, run->stack);
-        samples[known[run->stack] - 1] += run->count;
-    }
+    for (size_t i = 0; i < count; i++)
+        time_kind_count(profile, &runs[i], known, samples);
 }

@@ -22,5 +22,10 @@ enum time_kind time_kind_of_frame(const struct frame *frame);
 /* Of a running thread. The innermost [gc] or [jit compile] claims all below it; else the leaf decides. */
 enum time_kind time_kind_of_stack(const struct profile *profile, stack_id stack);
 
+/* Adds one sample to its kind. `known` is a cache for that profile: bytes, cleared when added, empty at
+ * first. */
+void time_kind_count(const struct profile *profile, const struct sample *sample, GArray *known,
+                     uint64_t samples[TIME_KINDS]);
+
 /* Adds every sample of the profile to its kind. */
 void time_kind_split(const struct profile *profile, uint64_t samples[TIME_KINDS]);

@@ -29,5 +29,8 @@ enum {
  * This finds the static variables behind small exported functions in stripped binaries. */
 uint64_t arch_first_global(const uint8_t *code, size_t size, uint64_t address);
 
+/* The offset of the member that a function reads first of the struct in its first argument; or 0. */
+int32_t arch_first_member(const uint8_t *code, size_t size);
+
 /* Where C libraries keep the kernel's thread id in the block that a pthread_t points to; ends with 0. */
 extern const uint32_t arch_pthread_tid_offsets[];

@@ -35,3 +35,13 @@ uint64_t arch_first_global(const uint8_t *code, size_t size, uint64_t address)
     }
     return 0;
 }
+
+int32_t arch_first_member(const uint8_t *code, size_t size)
+{
+    static const uint8_t load_into_result[] = {0x48, 0x8b, 0x87}; /* mov rax, [rdi + offset] */
+    const uint8_t *found = memmem(code, size, load_into_result, sizeof load_into_result);
+    struct cursor operand = cursor_over(found, found ? code + size - found : 0);
+
+    cursor_take(&operand, sizeof load_into_result);
+    return (int32_t)cursor_uint(&operand, 4);
+}

@@ -1,0 +1,66 @@
+"""Work for CPython's own JIT and for Pyjion. argv[1] names the workload; argv[2], if given, is "pyjion"."""
+import sys
+import time
+
+
+def leaf(x):
+    a = x * 3
+    return a + a % 7
+
+
+def loop(n):
+    total = 0
+    for i in range(n):
+        if i % 3:
+            total += leaf(i)
+        else:
+            total -= i * i
+    return total
+
+
+def helper(n):
+    """Nearly all of its time goes to C code that its loop calls."""
+    big = 7**300
+    for i in range(n):
+        big * big
+
+
+def key(x):
+    return loop(20000)
+
+
+def callback(n):
+    for i in range(n):
+        max((i,), key=key if i == 15000 else abs)
+
+
+def sleeper(n):
+    for i in range(n):
+        time.sleep(3600) if i < 0 else list(map(nap, (i,)))
+
+
+def nap(i):
+    if i == 19000:
+        print("asleep", flush=True)
+        time.sleep(3600)
+
+
+def fresh(n):
+    """Keeps the compiler busy."""
+    body = "".join("        t += i * %d\n" % k for k in range(30))
+    scope = {}
+    exec("def f(n):\n    t = 0\n    for i in range(n):\n%s" % body, scope)
+    scope["f"](10 if len(sys.argv) > 2 else 4200)
+
+
+def main():
+    work = globals()[sys.argv[1]]
+    print("ready", flush=True)
+    while True:
+        work(20000)
+
+
+if len(sys.argv) > 2:
+    import pyjion
+    pyjion.enable()
+main()
