@@ -67,6 +67,7 @@ demo:
 test:
 	@tools/packages install build test
 	@tools/find-pythons build/pythons
+	@tools/find-consumers build/consumers
 	@$(MAKE) -s node_modules build/browser
 	$(MAKE) -j$(JOBS) check
 	$(MAKE) -j$(JOBS) check BUILD=build/sanitized CFLAGS="-O1 -g $(SANITIZERS)"

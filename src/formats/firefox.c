@@ -185,12 +185,13 @@ static void put_thread(FILE *out, const struct track *track, guint index, const 
 {
     const struct profile_thread *thread = &track->thread;
     g_autofree char *name = timeline_track_name(track), *pid = g_strdup_printf("%d", thread->pid);
+    g_autofree char *process = g_strconcat("Process ", pid, NULL);
 
-    json_put_open(out, json_pack("{s:s, s:i, s:n, s:i, s:n, s:[], s:s, s:b, s:s, s:i, s:o}", "processType",
-                                 "default", "processStartupTime", 0, "processShutdownTime", "registerTime", 0,
-                                 "unregisterTime", "pausedRanges", "name", name, "isMainThread",
-                                 thread->tid && thread->tid == thread->pid, "pid", pid, "tid",
-                                 thread->tid ?: (int)index + 1, "markers",
+    json_put_open(out, json_pack("{s:s, s:s, s:i, s:n, s:i, s:n, s:[], s:s, s:b, s:s, s:i, s:o}",
+                                 "processName", process, "processType", "default", "processStartupTime", 0,
+                                 "processShutdownTime", "registerTime", 0, "unregisterTime", "pausedRanges",
+                                 "name", name, "isMainThread", thread->tid && thread->tid == thread->pid,
+                                 "pid", pid, "tid", thread->tid ?: (int)index + 1, "markers",
                                  new_table("data name startTime endTime phase category")));
     fprintf(out, ",\n\"samples\":{\"weightType\":\"samples\",\"length\":%u,\"stack\":[", points->len);
     for (guint i = 0; i < points->len; i++)
