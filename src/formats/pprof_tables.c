@@ -1,5 +1,6 @@
 #include "formats/pprof_tables.h"
 
+#include "base/text.h"
 #include "formats/pprof_fields.h"
 #include "formats/protobuf.h"
 
@@ -65,9 +66,11 @@ uint64_t pprof_tables_string(struct pprof_tables *tables, const char *text)
     if (!*text && tables->string_count)
         return 0;
     if (!g_hash_table_lookup_extended(tables->strings, text, NULL, &index)) {
+        g_autofree char *printable = text_printable(text); /* other tools print it as it is */
+
         index = GSIZE_TO_POINTER(tables->string_count++);
         g_hash_table_insert(tables->strings, g_strdup(text), index);
-        pprof_put_bytes(tables->out, PROFILE_STRING, text, strlen(text));
+        pprof_put_bytes(tables->out, PROFILE_STRING, printable, strlen(printable));
     }
     return GPOINTER_TO_SIZE(index);
 }
@@ -100,7 +103,7 @@ static uint64_t define_function(struct pprof_tables *tables, struct frame frame)
     if (index < known)
         return id;
 
-    /* Other tools print the name as it is, so they get the label's form of it. */
+    /* The suffix shows the kind in other tools. */
     g_autofree char *shown = frame_short_label(&frame);
     uint64_t function[FUNCTION_FIRST_LINE + 1] = {
         [FUNCTION_ID] = id, [FUNCTION_FIRST_LINE] = frame.first_line};

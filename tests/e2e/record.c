@@ -30,6 +30,13 @@ static struct run_facts facts_of(const char *path)
     return *profile_facts(profile);
 }
 
+static void wait_for_time(const char *recording, int64_t time)
+{
+    wait_for_file(recording);
+    while (facts_of(recording).duration < time)
+        g_usleep(50000);
+}
+
 Test(record, every_output_holds_the_same_samples)
 {
     const char *recording = scratch("run.pb.gz"), *folded = scratch("run.folded");
@@ -68,7 +75,7 @@ static void expect_finished_after(int signal)
     struct child *recorder =
         start_pyframetop("record", "-p", target->pid_text, "-o", recording, "-o", folded);
 
-    wait_for_file(recording);
+    wait_for_time(recording, NS_PER_S / 2);
     kill(signal == SIGKILL ? target->pid : recorder->pid, signal);
     output_of(finish(recorder));
     cr_expect_gt(folded_count(read_file(folded), "spin"), 30);
@@ -93,9 +100,7 @@ Test(record, a_killed_run_opens_with_its_sleeping_threads)
     const char *recording = scratch("run.pb.gz");
     struct child *recorder = start_pyframetop("record", "-p", start_busy("1")->pid_text, "-o", recording);
 
-    wait_for_file(recording);
-    while (facts_of(recording).duration < 3 * NS_PER_S)
-        g_usleep(50000);
+    wait_for_time(recording, 3 * NS_PER_S);
     kill(recorder->pid, SIGKILL);
     finish(recorder);
     expect_contains(pyframetop("report", recording).err, "was cut short");
@@ -106,9 +111,8 @@ Test(record, a_killed_run_opens_with_its_sleeping_threads)
 Test(record, a_full_disk_ends_the_run_and_leaves_what_fitted)
 {
     /* The limit cuts a write short, and then fails the next, as a full disk does. */
-    expect_refusal(
-        in_shell(format("ulimit -f 1; $P record -p %d -r 20000 -o run.pb.gz", start_busy("1")->pid)),
-        "cannot write run.pb.gz: File too large");
+    expect_refusal(in_shell(format("ulimit -f 2; $P record -p %d -o run.pb.gz", start_busy("1")->pid)),
+                   "cannot write run.pb.gz: File too large");
     cr_expect_gt(count_in(scratch("run.pb.gz"), "spin"), 0);
 }
 

@@ -1,6 +1,6 @@
 #include "support/browser.h"
 
-struct child *browser_open(const char *path)
+void browser_require(void)
 {
     bool present =
         g_file_test("build/browser", G_FILE_TEST_EXISTS) && g_file_test("node_modules", G_FILE_TEST_EXISTS);
@@ -8,6 +8,11 @@ struct child *browser_open(const char *path)
     cr_assert(present || !g_getenv("CI"), "CI needs a browser");
     if (!present)
         cr_skip_test("there is no browser: see 'make node_modules build/browser'");
+}
+
+struct child *browser_open(const char *path)
+{
+    browser_require();
     return start_ready(WORDS("node", "tests/browser/drive.js", path));
 }
 

@@ -5,6 +5,8 @@
 #include "support/run.h"
 
 /* Without a browser the test is skipped, or in CI fails. */
+void browser_require(void);
+
 struct child *browser_open(const char *path);
 
 /* Writes the document in the format that `name` implies, and opens that. */

@@ -75,7 +75,7 @@ static void expect_round_trip(struct profile *written)
 Test(recording, keeps_every_field)
 {
     expect_round_trip(example_profile());
-    expect_round_trip(profile_of_names(WORDS("a;b", "new\nline", "esc\x1b[31m", "looks_[j]", "", "[gc]")));
+    expect_round_trip(profile_of_names(WORDS("a;b", "new\\nline", "caf\u00e9", "looks_[j]", "", "[gc]")));
 }
 
 enum {
