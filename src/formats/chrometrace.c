@@ -10,10 +10,8 @@
 #include "profile/time_kind.h"
 #include "profile/timeline.h"
 
-#define END_HEAD ",\n{\"ph\":\"E\""
-
 enum {
-    MAX_SLICES = 1000000, /* about 150 MB, of the gigabytes that a long run would take */
+    MAX_SLICES = 1000000, /* about 200 MB, of the gigabytes that a long run would take */
     SCALES = 64,
 };
 
@@ -34,7 +32,7 @@ struct trace {
     FILE *out;
     const struct profile *profile;
     int64_t step;
-    const GPtrArray *heads;  /* by frame id, a begin event up to its thread and time */
+    const GPtrArray *heads;  /* by frame id, the start of its events */
     uint64_t slices[SCALES]; /* how many there are of 2^n samples and more, up to the next n */
     unsigned scale;          /* that of the shortest ones to write */
     char tail[128], *time_at;
@@ -46,11 +44,11 @@ static GPtrArray *format_heads(const struct aggregate *aggregate)
 
     for (frame_id id = 0; id < profile_frame_count(aggregate->profile); id++) {
         enum time_kind kind = time_kind_of_frame(profile_frame(aggregate->profile, id));
-        json_auto_t *event = json_pack("{s:s, s:s, s:s}", "ph", "B", "name", aggregate->labels[id], "cat",
+        json_auto_t *event = json_pack("{s:s, s:s}", "name", aggregate->labels[id], "cat",
                                        kind == TIME_KINDS ? "marker" : time_kind_name(kind));
         char *members = json_dumps(event, JSON_COMPACT | JSON_EMBED);
 
-        g_ptr_array_add(heads, g_strconcat(",\n{", members, NULL));
+        g_ptr_array_add(heads, g_strconcat(",\n{", members, ",\"ph\":\"", NULL));
         free(members);
     }
     return heads;
@@ -110,12 +108,14 @@ static void choose_scale(struct trace *trace)
     }
 }
 
-static void put_event(struct trace *trace, const char *head, int64_t time)
+/* The format lets an end go without a name, but speedscope does not. */
+static void put_event(struct trace *trace, char phase, frame_id frame, int64_t time)
 {
     char *end = json_format_number(trace->time_at, time / NS_PER_US);
 
     *end++ = '}';
-    fputs_unlocked(head, trace->out);
+    fputs_unlocked(trace->heads->pdata[frame], trace->out);
+    putc_unlocked(phase, trace->out);
     fwrite_unlocked(trace->tail, 1, end - trace->tail, trace->out);
 }
 
@@ -128,8 +128,8 @@ static void put_thread(struct trace *trace, const struct track *track, int tid)
 
     json_put(trace->out, json_pack("{s:s, s:s, s:i, s:i, s:{s:s}}", "ph", "M", "name", "thread_name", "pid",
                                    pid, "tid", tid, "args", "name", trace->scale ? noted : name));
-    trace->time_at =
-        trace->tail + g_snprintf(trace->tail, sizeof trace->tail, ",\"pid\":%d,\"tid\":%d,\"ts\":", pid, tid);
+    trace->time_at = trace->tail + g_snprintf(trace->tail, sizeof trace->tail,
+                                              "\",\"pid\":%d,\"tid\":%d,\"ts\":", pid, tid);
 }
 
 static void put_slices(struct trace *trace, const struct track *track, const struct joint *joints)
@@ -140,10 +140,10 @@ static void put_slices(struct trace *trace, const struct track *track, const str
         const struct sample *run = &track->runs[i];
 
         for (; depth < joints[i].shown; depth++)
-            put_event(trace, trace->heads->pdata[profile_stack(trace->profile, run->stack).frames[depth]],
-                      run->time);
+            put_event(trace, 'B', profile_stack(trace->profile, run->stack).frames[depth], run->time);
         for (; depth > joints[i + 1].shared; depth--)
-            put_event(trace, END_HEAD, timeline_end(run, run->count, trace->step));
+            put_event(trace, 'E', profile_stack(trace->profile, run->stack).frames[depth - 1],
+                      timeline_end(run, run->count, trace->step));
     }
 }
 

@@ -8,7 +8,7 @@ await open(page, "node_modules/speedscope/dist/release/index.html", []);
 await page.locator("input[type=file]").setInputFiles(process.argv[2]);
 await page.getByText("Sandwich").click();
 
-const rows = page.locator("tbody tr:visible");
+const rows = page.locator("tr:visible");
 for (let shown = ""; ; await page.keyboard.press("n")) {
   await rows.first().waitFor();
   await drawn(page);

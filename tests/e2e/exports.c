@@ -118,10 +118,11 @@ Test(exports, speedscope_reads_its_own_format_and_traces)
  */
 static const char *in_firefox_profiler(const char *file, const char *commands)
 {
-    const char *script =
-        format("q() { \"$NODE\" node_modules/.bin/profiler-cli \"$@\"; }; trap 'q stop' EXIT; "
-               "set -e; q load \"$0\"; %s",
-               commands);
+    /* `load` gives that process only half a second to come up, and then leaves it to do so. */
+    const char *script = format(
+        "q() { \"$NODE\" node_modules/.bin/profiler-cli \"$@\" --session one; }; trap 'q stop' EXIT; set -e; "
+        "q load \"$0\" || for _ in {1..50}; do q status && break; sleep 0.2; done; %s",
+        commands);
 
     return output_of(
         run(WORDS("env", format("NODE=%s", consumer("node")), "PROFILER_CLI_NO_SYMBOLICATE=1",
