@@ -1,4 +1,4 @@
-"""How to run pyframetop, its peers and the ptrace floor on the same target, and how to read what they write."""
+"""How to run pyframetop, its peers and the ptrace floor on the same target, and read what they write."""
 import contextlib
 import functools
 import re
@@ -33,8 +33,8 @@ def record_command(tool: str, pid: int, rate: int, output: Path) -> List[str]:
     if name == "py_spy":
         return [program("pyspy", "py-spy"), "record", "-p", str(pid), "--idle", "-f", "raw", *common]
     if name == "tachyon":
-        return [program("py315", "python"), "-m", "profiling.sampling", "attach", "-a", "--collapsed", *common,
-                str(pid)]
+        return [program("py315", "python"), "-m", "profiling.sampling", "attach", "-a", "--collapsed",
+                *common, str(pid)]
     if name == "austin":
         return [program("austin", "austin"), "-p", str(pid), "-i", str(max(1, 10**6 // rate)),
                 "-x", str(RECORD_SECONDS), "-o", str(output)]
@@ -71,7 +71,8 @@ def stacks(tool: str, output: Path) -> Iterator[Tuple[str, int]]:
 
 
 def cpu_seconds(pid: int) -> float:
-    return sum(int(file.read_text().split()[0]) for file in Path(f"/proc/{pid}/task").glob("*/schedstat")) / 1e9
+    counters = Path(f"/proc/{pid}/task").glob("*/schedstat")
+    return sum(int(counter.read_text().split()[0]) for counter in counters) / 1e9
 
 
 def peak_megabytes(pid: int) -> float:

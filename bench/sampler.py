@@ -40,7 +40,10 @@ def cost(case: Case, tool: str, output: Path) -> Figures:
         cpu_share = (cpu_seconds(profiler.pid) - cpu_before) / (time.monotonic() - start)
         memory = peak_megabytes(profiler.pid)
         printed = profiler.communicate()[0]
-    samples = int(printed) if tool == "floor" else sum(n for stack, n in stacks(tool, output) if "busy_thread" in stack)
+    if tool == "floor":
+        samples = int(printed)
+    else:
+        samples = sum(count for stack, count in stacks(tool, output) if "busy_thread" in stack)
     rate = max(samples, 1) / RECORD_SECONDS
     return {
         "rate Hz": rate,
@@ -58,18 +61,19 @@ def truth(case: Case, tool: str, output: Path) -> Figures:
     for stack, samples in stacks(tool, output):
         total += samples
         impossible += samples * (re.findall(r"(?<![\w/])(main|[ab][123])(?=[ :])", stack) not in possible)
-    return {"kept %": 100 * total / (case.rate * RECORD_SECONDS), "impossible %": 100 * impossible / max(total, 1)}
+    return {"kept %": 100 * total / (case.rate * RECORD_SECONDS),
+            "impossible %": 100 * impossible / max(total, 1)}
 
 
 def dump(case: Case, tool: str, output: Path) -> Figures:
     name, *flags = tool.split("-")
     times = []
     with running_target(case.python, "interrupted.py", case.workload, 30, case.sleepers, 0) as target:
-        command = [PYFRAMETOP if name == "ours" else program("pyspy", "py-spy"), "dump", "-p", str(target.pid)]
+        dumper = PYFRAMETOP if name == "ours" else program("pyspy", "py-spy")
+        command = [dumper, "dump", "-p", str(target.pid), *(f"--{flag}" for flag in flags)]
         for _ in range(30):
             start = time.monotonic()
-            subprocess.run(pinned(PROFILER_CPU, command + [f"--{flag}" for flag in flags]),
-                           stdout=subprocess.DEVNULL, check=True)
+            subprocess.run(pinned(PROFILER_CPU, command), stdout=subprocess.DEVNULL, check=True)
             times.append(time.monotonic() - start)
     return {"ms": statistics.median(times) * 1e3}
 

@@ -94,8 +94,9 @@ static bool is_calling(const struct frame_reader *reader, uint64_t caller, uint6
         return false;
 
     uint64_t function = view_word(view, callee + layout->frame_function) | REFERENCE_TAGS;
-    return (view_word(view, top) | REFERENCE_TAGS) == function ||
-           (view_word(view, top + WORD) | REFERENCE_TAGS) == function;
+    uint64_t lowest = view_word(view, top);
+    /* Up to 3.12 an empty slot may come first. The result will take the lowest slot, whichever it is. */
+    return ((lowest ? lowest : view_word(view, top + WORD)) | REFERENCE_TAGS) == function;
 }
 
 /* One thread state's chain of frames, while it is walked. */

@@ -1,4 +1,4 @@
-"""usage: execs.py main|thread. Works in before(), has that thread exec this program again, works in after()."""
+"""usage: execs.py main|thread. Works in before(), has that thread exec this again, works in after()."""
 import os
 import sys
 import time
