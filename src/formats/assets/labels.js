@@ -44,6 +44,7 @@ export function fit(text, columns) {
  */
 export function percent(part, whole) {
   const share = whole ? (100 * part) / whole : 0;
+  if (share === 100) return "100%";
   return share > 0 && share < 0.05 ? "<0.1%" : `${share.toFixed(1)}%`;
 }
 

@@ -10,6 +10,7 @@ import { relativesOf, weights } from "./weights.js";
 const CONTEXT_LINES = 3;
 const MOST_LINES = 300;
 const MOST_RELATIVES = 50;
+const PAST_THE_END = /^(\S|\s*($|def |class |async def |@))/;
 
 /** @typedef {{own: number, total: number}} LineTime */
 
@@ -66,7 +67,9 @@ function showSource(frame, times) {
   for (let near = frame.firstLine; near <= frame.firstLine + CONTEXT_LINES; near++)
     if (times.size && source[near] !== undefined) numbers.add(near);
 
-  for (let last = Math.max(...numbers); !times.has(last) && source[last] === ""; last--) numbers.delete(last);
+  /** @param {number} line */
+  const isTrailer = (line) => numbers.has(line) && !times.has(line) && PAST_THE_END.test(source[line] ?? "");
+  for (let last = Math.max(...numbers); isTrailer(last); last--) numbers.delete(last);
 
   const rows = [...numbers]
     .sort((a, b) => a - b)

@@ -8,6 +8,7 @@ import { change, view, watch } from "./view.js";
 const BAR_PIXELS = 6;
 const SMOOTH_TICKS = 5; // in a bar, unless that would leave too few bars
 const LEAST_BARS = 60;
+const SHORT_NAME = 16; // leaves room for the thread's number
 
 const severalProcesses = about.threads.some(({ pid }) => pid !== about.threads[0].pid);
 
@@ -36,7 +37,7 @@ function toggleThread(thread, adding) {
  */
 function makeLane(thread) {
   const { pid, tid, name } = about.threads[thread];
-  const number = severalProcesses ? `pid ${pid}` : name && String(tid);
+  const number = severalProcesses ? `pid ${pid}` : name && name.length <= SHORT_NAME ? String(tid) : "";
   const label = element(
     "button",
     "lane-label",

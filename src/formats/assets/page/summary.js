@@ -19,6 +19,7 @@ function showFacts() {
     hook && `Eval hook: ${hook}`,
     duration && durationText(duration) + rate,
     start && began,
+    about.timed && !about.facts.native && "Without --native, C code counts as its caller",
     about.facts.approximateLines && "Lines in JIT code are approximate",
     dropped && `${dropped.toLocaleString("en")} dropped`,
     unwindFailures && `${unwindFailures.toLocaleString("en")} not unwound`,
@@ -50,9 +51,6 @@ function showSplit() {
       item.title = samplesText(samples);
       return item;
     }),
-    about.timed && !about.facts.native
-      ? element("li", "remark", "Without --native, C code counts as its caller")
-      : "",
   );
 }
 
