@@ -83,8 +83,9 @@ build/browser:
 check: $(BUILD)/pyframetop $(BUILD)/run-tests
 	PYFRAMETOP_BUILD=$(BUILD) $(BUILD)/run-tests --jobs 1 $(ARGS)
 
-bench: $(BUILD)/pyframetop $(BUILD)/floor
+bench: node_modules build/browser $(BUILD)/make_recording $(BUILD)/pyframetop $(BUILD)/floor
 	python3 bench/sampler.py
+	node bench/pages.js
 
 tracked = $(shell git ls-files --cached --others --exclude-standard $(1))
 TIDY = $(addprefix tidy/,$(call tracked,'*.c'))

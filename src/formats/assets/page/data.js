@@ -126,7 +126,10 @@ export const runs = readRuns();
 
 /** @type {Kind[]} */
 export const timeKinds = [
-  ...about.timeKinds,
+  ...about.timeKinds.map(({ style, name }) => ({
+    style,
+    name: style === "python" && !about.facts.native ? `${name} or native` : name,
+  })),
   { style: "blocked", name: "waiting for the GIL" },
   { style: "asleep", name: "asleep" },
 ];

@@ -19,7 +19,6 @@ function showFacts() {
     hook && `Eval hook: ${hook}`,
     duration && durationText(duration) + rate,
     start && began,
-    about.timed && !about.facts.native && "Without --native, C code counts as its caller",
     about.facts.approximateLines && "Lines in JIT code are approximate",
     dropped && `${dropped.toLocaleString("en")} dropped`,
     unwindFailures && `${unwindFailures.toLocaleString("en")} not unwound`,
