@@ -8,6 +8,7 @@
 #include "observer.h"
 #include "symbolize.h"
 
+#define SHORTEST_SLEEP (3 * NS_PER_US) /* going to sleep takes longer than this */
 #define SIGNAL_LATENCY NS_PER_MS
 #define SHORTEST_SEARCH_INTERVAL NS_PER_MS
 #define LONGEST_SEARCH_INTERVAL (100 * NS_PER_MS)
@@ -227,7 +228,8 @@ static void schedule(struct sampler *sampler)
 /* False if one of the caller's signals came first. */
 static bool sleep_until(struct sampler *sampler, int64_t time, siginfo_t *signal)
 {
-    for (int64_t now; (now = clock_now()) < time || now - sampler->signals_checked > SIGNAL_LATENCY;) {
+    for (int64_t now;
+         (now = clock_now()) < time - SHORTEST_SLEEP || now - sampler->signals_checked > SIGNAL_LATENCY;) {
         struct timespec timeout = clock_timespec(MAX(time - now, 0));
         sigset_t awaited = sampler->signals;
 
