@@ -163,11 +163,11 @@ static const struct jit_code *trace_from(const struct executors *executors, uint
                             &(struct jit_code){.role = JIT_TRACE, .jit = CPYTHON_JIT, .trace_root = root});
 }
 
-static bool search(void *self, const struct maps *maps)
+static bool search(void *self, const struct regions *regions)
 {
     struct executors *executors = self;
 
-    if (maps && has(executors->layout.executor_first_exit))
+    if (regions && regions->any_generated && has(executors->layout.executor_first_exit))
         read_lists(executors, false);
     /* So that the user is told about lines, even if no thread is ever stopped. */
     return executors->announced_count && trace_from(executors, 0);
@@ -193,29 +193,8 @@ static struct executor *confirmed_at(struct executors *executors, uint64_t addre
     return executors->confirmed = is_same(executor, &now) ? executor : NULL;
 }
 
-static struct executor *look_up(struct executors *executors, uint64_t address)
-{
-    struct executor *executor = confirmed_at(executors, address);
-
-    if (executor || !has(executors->layout.executor_first_exit))
-        return executor;
-
-    int64_t start = clock_now();
-    bool rested = start >= executors->rest_until;
-    if (!rested && !executors->announced_count)
-        return NULL;
-    find_list(executors);
-    read_lists(executors, false);
-    executor = confirmed_at(executors, address);
-    if (executor || !rested)
-        return executor;
-    read_lists(executors, true);
-    executors->rest_until = start + MAX(REST_FACTOR * (clock_now() - start), NS_PER_MS);
-    return confirmed_at(executors, address);
-}
-
 /* Hands the root of `parent` to those that its exits lead to, and queues them. */
-static void adopt_exits(const struct executors *executors, const struct executor *parent, GQueue *queue)
+static void adopt_exits(struct executors *executors, const struct executor *parent, GQueue *queue)
 {
     const struct process *process = executors->runtime->process;
     const struct layout *layout = &executors->layout;
@@ -226,22 +205,31 @@ static void adopt_exits(const struct executors *executors, const struct executor
     if (!size || !memory_read(process, parent->address + layout->executor_first_exit, exits, size))
         return;
     for (size_t i = 0; i < count; i++) {
-        struct executor *child =
-            g_hash_table_lookup(executors->by_address, (void *)field(exits + i * layout->exit_size, 0));
+        uint64_t address = field(exits + i * layout->exit_size, 0), next;
 
-        if (child && !child->code && child->root != parent->root && !g_queue_find(queue, child)) {
+        /* In 3.13 those for exits that are still cold are on no list. */
+        if (address && !g_hash_table_contains(executors->by_address, (void *)address))
+            learn(executors, address, &next);
+
+        struct executor *child = g_hash_table_lookup(executors->by_address, (void *)address);
+        if (child && !child->root) {
+            child->root_known = true;
             child->root = parent->root;
             g_queue_push_tail(queue, child);
         }
     }
 }
 
-/* Nothing leads from a side exit's executor back to its parent, so go down from every root. */
-static void find_roots(struct executors *executors)
+/* Nothing leads from a side exit's executor back to its parent, so this goes down from every root. */
+static void read_everything(struct executors *executors)
 {
     g_auto(GQueue) queue = G_QUEUE_INIT;
+    int64_t start = clock_now();
     GHashTableIter all;
 
+    if (start < executors->rest_until)
+        return;
+    read_lists(executors, true);
     g_hash_table_iter_init(&all, executors->by_address);
     for (struct executor *executor; g_hash_table_iter_next(&all, NULL, (void **)&executor);) {
         executor->root_known = true;
@@ -251,9 +239,26 @@ static void find_roots(struct executors *executors)
     }
     for (struct executor *parent; (parent = g_queue_pop_head(&queue));)
         adopt_exits(executors, parent, &queue);
+    executors->rest_until = start + MAX(REST_FACTOR * (clock_now() - start), NS_PER_MS);
 }
 
-static const struct jit_code *find(void *self, uint64_t address)
+static struct executor *look_up(struct executors *executors, uint64_t address)
+{
+    struct executor *executor = confirmed_at(executors, address);
+
+    if (executor || !has(executors->layout.executor_first_exit))
+        return executor;
+    /* Another JIT's code should not pay for a search on every frame. */
+    if (!executors->announced_count && clock_now() < executors->rest_until)
+        return NULL;
+    find_list(executors);
+    read_lists(executors, false);
+    if (!confirmed_at(executors, address))
+        read_everything(executors);
+    return confirmed_at(executors, address);
+}
+
+static const struct jit_code *find(void *self, uint64_t address, G_GNUC_UNUSED uint64_t caller)
 {
     struct executors *executors = self;
     const struct executor *executor = look_up(executors, address);
@@ -261,15 +266,13 @@ static const struct jit_code *find(void *self, uint64_t address)
     if (!executor)
         return NULL;
 
-    uint64_t which = executor->address;
-    int64_t start = clock_now();
-    if (!executor->code && !executor->root_known && start >= executors->rest_until) {
-        read_lists(executors, true);
-        find_roots(executors);
-        executors->rest_until = start + REST_FACTOR * (clock_now() - start);
-        executor = g_hash_table_lookup(executors->by_address, (void *)which);
+    uint64_t root = executor->code ? executor->code : executor->root;
+    if (!root && !executor->root_known) {
+        read_everything(executors);
+        executor = known_at(executors, address);
+        root = executor ? executor->root : 0;
     }
-    return trace_from(executors, !executor ? 0 : executor->code ? executor->code : executor->root);
+    return trace_from(executors, root);
 }
 
 static bool is_in_entry(const struct executors *executors, uint64_t address)

@@ -189,13 +189,13 @@ static bool read_descriptors(struct gdb *gdb)
     return changed;
 }
 
-static bool search(void *self, const struct maps *maps)
+static bool search(void *self, const struct regions *regions)
 {
     struct gdb *gdb = self;
     bool used = false;
 
-    if (maps)
-        descriptors_search(gdb->descriptors, maps);
+    if (regions && regions->any_generated)
+        descriptors_search(gdb->descriptors, regions->maps);
     gdb->outdated |= read_descriptors(gdb);
     for (guint i = 0; i < gdb->lists->len; i++)
         used |= g_array_index(gdb->lists, struct list, i).seen.first != 0;
@@ -281,7 +281,7 @@ static const struct jit_code *describe(const struct gdb *gdb, const struct image
                                                            .places = (void *)places->data});
 }
 
-static const struct jit_code *find(void *self, uint64_t address)
+static const struct jit_code *find(void *self, uint64_t address, G_GNUC_UNUSED uint64_t caller)
 {
     struct symbol symbol;
     struct image *image = look_up(self, address, &symbol);

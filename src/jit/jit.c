@@ -1,7 +1,6 @@
 #include "jit/jit.h"
 
 #include "base/clock.h"
-#include "jit/regions.h"
 #include "jit/source.h"
 #include "target/memory.h"
 
@@ -20,14 +19,13 @@ enum {
 
 /* The first that knows an address names it. Those that can tell when code has gone come first. */
 static const struct jit_source *const sources[] = {&executor_source, &gdb_source, &jitdump_source,
-                                                   &perf_map_source};
+                                                   &perf_map_source, &pyjion_source};
 #define SOURCE_COUNT G_N_ELEMENTS(sources)
 
 struct jit {
     const struct process *process;
     struct jit_store *store;
     void *states[SOURCE_COUNT];
-    bool used[SOURCE_COUNT];
     struct regions regions;
     bool patient, present;
     int64_t now, searched_at;
@@ -37,18 +35,17 @@ struct jit {
     GQueue awaited;
 };
 
-static void search(struct jit *jit)
+static void search(struct jit *jit, bool patiently)
 {
-    bool fresh = regions_refresh(&jit->regions, jit->now) && (jit->regions.any_generated || jit->present);
+    bool fresh = regions_refresh(&jit->regions, jit->now);
 
     jit->searched_at = jit->now;
     for (size_t i = 0; i < SOURCE_COUNT; i++) {
-        jit->used[i] |= sources[i]->search(jit->states[i], fresh ? jit->regions.maps : NULL);
-        if (fresh && jit->patient && sources[i]->wait) {
+        jit->present |= sources[i]->search(jit->states[i], fresh ? &jit->regions : NULL);
+        if ((patiently || jit->patient) && sources[i]->wait) {
             sources[i]->wait(jit->states[i]);
-            jit->used[i] |= sources[i]->search(jit->states[i], NULL);
+            jit->present |= sources[i]->search(jit->states[i], NULL);
         }
-        jit->present |= jit->used[i];
     }
 }
 
@@ -64,7 +61,8 @@ struct jit *jit_new(const struct runtime *runtime, struct jit_store *store, bool
     for (size_t i = 0; i < SOURCE_COUNT; i++)
         jit->states[i] = sources[i]->open(runtime, store);
     jit->now = clock_now();
-    search(jit);
+    /* No sample has been taken yet, so none is missed. */
+    search(jit, true);
     return jit;
 }
 
@@ -91,12 +89,12 @@ void jit_mark(struct jit *jit)
             sources[i]->mark(jit->states[i]);
 }
 
-static const struct jit_code *find(const struct jit *jit, uint64_t address)
+static const struct jit_code *find(const struct jit *jit, uint64_t address, uint64_t caller)
 {
     const struct jit_code *code = NULL;
 
     for (size_t i = 0; i < SOURCE_COUNT && !code; i++)
-        code = sources[i]->find(jit->states[i], address);
+        code = sources[i]->find(jit->states[i], address, caller);
     return code;
 }
 
@@ -105,7 +103,7 @@ static void look_for_late_names(struct jit *jit, guint most)
     jit_mark(jit);
     for (guint left = MIN(jit->awaited.length, most); left > 0; left--) {
         struct late_name *name = g_queue_pop_head(&jit->awaited);
-        const struct jit_code *code = find(jit, name->address);
+        const struct jit_code *code = find(jit, name->address, 0);
 
         name->awaited = !code && jit->now < name->deadline;
         if (code) {
@@ -122,11 +120,8 @@ void jit_give_up(struct jit *jit)
     if (!jit->awaited.length)
         return;
 
-    bool patient = jit->patient;
     jit->regions.read_at = 0;
-    jit->patient = true;
-    search(jit);
-    jit->patient = patient;
+    search(jit, true);
     for (GList *link = jit->awaited.head; link; link = link->next)
         ((struct late_name *)link->data)->deadline = 0;
     look_for_late_names(jit, G_MAXUINT);
@@ -142,7 +137,7 @@ void jit_tick(struct jit *jit, int64_t now, bool any_ran)
     jit->now = now;
     if ((!any_ran && !jit->awaited.length) || now < jit->searched_at + interval)
         return;
-    search(jit);
+    search(jit, false);
     if (jit->awaited.length)
         look_for_late_names(jit, LATE_NAMES_PER_SEARCH);
 }
@@ -160,7 +155,7 @@ bool jit_wants_pc(struct jit *jit, uint64_t call)
     g_hash_table_insert(jit->calls, (void *)call, GUINT_TO_POINTER(seen + 1));
     if (!seen) {
         jit->regions.wanted |= jit->regions.read_at < jit->now && !jit->patient;
-        search(jit);
+        search(jit, false);
     }
     return jit->present || jit->regions.any_generated;
 }
@@ -189,12 +184,12 @@ void jit_notice_pc(struct jit *jit, uint64_t pc)
     if (kind == REGION_UNKNOWN) {
         jit->regions.wanted = true;
         jit->calm_stops = 0;
-        search(jit);
+        search(jit, false);
         kind = regions_find(&jit->regions, pc);
     }
     if (kind == REGION_GENERATED && !jit->present && !is_in_trampoline(jit, pc)) {
         jit->present = true;
-        search(jit);
+        search(jit, false);
     }
 }
 
@@ -230,26 +225,16 @@ static struct late_name *await_name(struct jit *jit, uint64_t address)
     return name;
 }
 
-/* Pyjion announces nothing. But the only generated code that it calls is a Python function's. */
-static bool is_pyjion(const struct native_frame *frame)
+static struct jit_frame describe(struct jit *jit, const struct native_frame *frame, uint64_t caller)
 {
-    return frame && frame->site && g_str_has_prefix(frame->site->object->name, "_pyjion");
-}
-
-static struct jit_frame describe(struct jit *jit, const struct native_frame *frame,
-                                 const struct native_frame *caller)
-{
-    static const struct jit_code trampoline = {.role = JIT_TRAMPOLINE},
-                                 method = {.role = JIT_METHOD, .jit = "Pyjion"};
+    static const struct jit_code trampoline = {.role = JIT_TRAMPOLINE};
 
     if (frame->site)
         return (struct jit_frame){0};
     if (frame->found_by == FOUND_BY_TRAMPOLINE)
         return (struct jit_frame){&trampoline, NULL};
-    if (is_pyjion(caller))
-        return (struct jit_frame){jit_store_intern(jit->store, &method), NULL};
 
-    const struct jit_code *code = find(jit, native_frame_address(frame));
+    const struct jit_code *code = find(jit, native_frame_address(frame), caller);
     jit->present = true;
     return code ? (struct jit_frame){code, NULL}
                 : (struct jit_frame){&jit_unknown_code, await_name(jit, native_frame_address(frame))};
@@ -262,5 +247,5 @@ void jit_describe(struct jit *jit, const GArray *native, GArray *frames)
     g_array_set_size(frames, native->len);
     for (guint i = 0; i < native->len; i++)
         g_array_index(frames, struct jit_frame, i) =
-            describe(jit, &found[i], i + 1 < native->len ? &found[i + 1] : NULL);
+            describe(jit, &found[i], i + 1 < native->len ? found[i + 1].pc : 0);
 }

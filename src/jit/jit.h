@@ -10,7 +10,8 @@
 
 struct jit;
 
-/* Borrows its arguments. A `patient` one waits for what it would else load in the background. */
+/* Borrows its arguments. After this call, only a `patient` one waits for what it would else load in the
+ * background. */
 struct jit *jit_new(const struct runtime *runtime, struct jit_store *store, bool patient);
 void jit_free(struct jit *jit);
 

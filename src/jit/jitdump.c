@@ -258,9 +258,10 @@ static bool is_dump(const struct mapping *mapping)
     return *mapping->path == '/' && fnmatch("/jit-[0-9]*.dump", strrchr(mapping->path, '/'), 0) == 0;
 }
 
-static bool search(void *self, const struct maps *maps)
+static bool search(void *self, const struct regions *regions)
 {
     struct dumps *dumps = self;
+    const struct maps *maps = regions ? regions->maps : NULL;
     bool used = false;
 
     for (size_t i = 0; maps && i < maps->count && dumps->all->len < MAX_DUMPS; i++)
@@ -300,7 +301,7 @@ static const struct announcement *look_up(const struct dumps *dumps, uint64_t ad
     return NULL;
 }
 
-static const struct jit_code *find(void *self, uint64_t address)
+static const struct jit_code *find(void *self, uint64_t address, G_GNUC_UNUSED uint64_t caller)
 {
     const struct announcement *code = look_up(self, address);
 

@@ -154,7 +154,7 @@ static void mark(void *self)
     followed_file_mark(((struct perf_map *)self)->file);
 }
 
-static bool search(void *self, G_GNUC_UNUSED const struct maps *maps)
+static bool search(void *self, G_GNUC_UNUSED const struct regions *regions)
 {
     struct perf_map *map = self;
 
@@ -191,7 +191,7 @@ static const struct announcement *look_up(struct perf_map *map, uint64_t address
     return announced_find(map->ranges, address);
 }
 
-static const struct jit_code *find(void *self, uint64_t address)
+static const struct jit_code *find(void *self, uint64_t address, G_GNUC_UNUSED uint64_t caller)
 {
     struct perf_map *map = self;
     const struct announcement *entry = look_up(map, address);
