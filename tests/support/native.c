@@ -8,6 +8,29 @@ const char *must_run(const char *const *argv)
     return outcome.out;
 }
 
+const char *build_shapes(void)
+{
+    return build_library("libshapes.so", SHAPES_SOURCE, "-g");
+}
+
+struct child *start_calling(const char *library, const char *function)
+{
+    return start_target(any_python(), "native/calls.py", library, function);
+}
+
+const char *record_native(const struct child *target)
+{
+    return record_folded(target, "--native", "--idle", "-r", "500", "-d", "0.4");
+}
+
+void expect_share(const char *folded, const char *pattern, int percent)
+{
+    long all = folded_count(folded, ""), matching = folded_count(folded, pattern);
+
+    cr_expect(all >= 20 && 100 * matching >= percent * all, "%ld of %ld samples match %s:\n%.3000s", matching,
+              all, pattern, folded);
+}
+
 int line_with(const char *path, const char *text)
 {
     const char *content = read_file(path), *found = strstr(content, text);

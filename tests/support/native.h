@@ -1,7 +1,7 @@
 /* Building the native libraries that tests profile. */
 #pragma once
 
-#include "support/run.h"
+#include "support/pythons.h"
 
 #define SHAPES_SOURCE "tests/targets/native/shapes.c"
 
@@ -10,9 +10,21 @@ const char *must_run(const char *const *argv);
 
 /* Compiles one source into a shared library in the scratch directory. */
 #define build_library(name, source, ...)                                                                     \
-    (must_run(WORDS("cc", "-shared", "-fPIC", "-O2", "-Wl,--build-id", "-o", scratch(name), source,          \
-                    ##__VA_ARGS__)),                                                                         \
+    (must_run(WORDS("cc", "-shared", "-fPIC", "-O2", "-D_GNU_SOURCE", "-Wl,--build-id", "-o", scratch(name), \
+                    source, ##__VA_ARGS__)),                                                                 \
      scratch(name))
+
+/* tests/targets/native/shapes.c, with DWARF. */
+const char *build_shapes(void);
+
+/* Starts Python calling a function of a library again and again. */
+struct child *start_calling(const char *library, const char *function);
+
+/* Folded output of a short `record --native`. */
+const char *record_native(const struct child *target);
+
+/* At least this percentage of the samples match the regular expression. */
+void expect_share(const char *folded, const char *pattern, int percent);
 
 /* The number of the first line of a file that holds `text`. */
 int line_with(const char *path, const char *text);

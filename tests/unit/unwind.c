@@ -150,8 +150,7 @@ AGREES_ON(frame_pointers, "3.15")
 
 static struct child *start_shapes(const char *function)
 {
-    return start_target(any_python(), "native/calls.py", build_library("libshapes.so", SHAPES_SOURCE),
-                        function);
+    return start_calling(build_shapes(), function);
 }
 
 Test(unwind, agrees_with_libunwind_on_signals_stubs_realigned_stacks_and_the_vdso)

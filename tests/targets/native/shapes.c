@@ -1,8 +1,8 @@
 /* A library whose functions have the kinds of frame that make unwinding and naming hard. The tests find a
  * line by the word in its comment. */
 #include <alloca.h>
+#include <pthread.h>
 #include <signal.h>
-#include <stdint.h>
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/mman.h>
@@ -16,6 +16,7 @@ typedef void (*callback)(void);
 void spin_inlined(void), spin_hidden(void), spin_in_handler(void), spin_realigned(void), spin_in_vdso(void);
 void spin_without_cfi(void), spin_lost(void), spin_generated(void), sleep_under_alloca(void);
 void call_back(callback function), recurse(int depth);
+void start_worker(void), spin_far_down(void);
 int wait_in_epoll(void);
 
 static volatile unsigned long sink;
@@ -56,11 +57,33 @@ FRAME void call_back(callback function)
 
 FRAME void recurse(int depth) // NOLINT(misc-no-recursion): that is its purpose
 {
-    if (depth)
+    if (depth > 0)
         recurse(depth - 1);
-    else
+    else if (depth == 0)
         spin_inlined();
     sink++;
+}
+
+FRAME void spin_far_down(void)
+{
+    recurse(50000);
+}
+
+static void *work_unknown_to_python(void *unused)
+{
+    pthread_setname_np(pthread_self(), "outsider");
+    while (!unused)
+        spin_inlined();
+    return NULL;
+}
+
+FRAME void start_worker(void)
+{
+    static pthread_t worker;
+
+    if (!worker)
+        pthread_create(&worker, NULL, work_unknown_to_python, NULL);
+    usleep(100000);
 }
 
 static FRAME void on_signal(int number)

@@ -1,0 +1,187 @@
+/* --native: one stack through Python and C. */
+#include "support/native.h"
+
+/* Any number of native frames. */
+#define C_FRAMES "(?:(?![^;]*\\.py:)[^;]*;)*"
+#define PYTHON(name) name " \\([^;]*\\.py:\\d+\\);"
+#define CALL_BACK C_FRAMES "call_back \\(shapes\\.c:\\d+\\);" C_FRAMES
+#define SANDWICH                                                                                             \
+    "^" PYTHON("<module>") PYTHON("outer") CALL_BACK PYTHON("middle") PYTHON("producer") PYTHON("plain")     \
+        CALL_BACK PYTHON("inner") C_FRAMES
+
+static void expect_sandwich(const char *interpreter)
+{
+    const char *library = build_shapes();
+    const char *busy =
+        record_native(start_target(interpreter, "native/sandwich.py", library, "spin_inlined"));
+    const char *asleep =
+        record_native(start_target(interpreter, "native/sandwich.py", library, "sleep_under_alloca"));
+
+    expect_share(busy, SANDWICH "spin_inlined ", 90);
+    expect_share(asleep, SANDWICH "sleep_under_alloca [^;]*;sleep_with_buffer [^;]*;sleep ", 95);
+    cr_expect_eq(folded_count(busy, "PyEval_Eval|Vectorcall |unwind failed|_start"), 0, "%s", busy);
+}
+
+TEST_EVERY_PYTHON(native, frames_stand_between_the_right_python_frames)
+{
+    expect_sandwich(interpreter);
+}
+
+/* A copy with no symbols, and nothing by which to find its debug file. */
+static const char *stripped(const char *interpreter)
+{
+    const char *prefix = evaluate(interpreter, "sys.prefix"), *copy = scratch("python");
+
+    must_run(WORDS("objcopy", "--strip-all", "-R", ".note.gnu.build-id", "-R", ".gnu_debuglink", interpreter,
+                   copy));
+    g_setenv("PYTHONHOME", prefix, TRUE);
+    return copy;
+}
+
+#define WHEN_STRIPPED(id, name)                                                                              \
+    Test(native, the_merge_needs_no_symbols_on_##id)                                                         \
+    {                                                                                                        \
+        expect_sandwich(stripped(python(name)));                                                             \
+    }
+WHEN_STRIPPED(3_8, "3.8")
+WHEN_STRIPPED(3_10, "3.10")
+WHEN_STRIPPED(3_14, "3.14")
+WHEN_STRIPPED(system, "system")
+
+TEST_EVERY_PYTHON(native, frames_are_never_misplaced_in_quick_calls)
+{
+    const char *folded = record_folded(start_target(interpreter, "native/twins.py", build_shapes()), "-n",
+                                       "-r", "2000", "-d", "0.6");
+
+    cr_expect_gt(folded_count(folded, "a_leaf|call_back"), 0);
+    cr_expect_eq(folded_count(folded, "a_leaf"), folded_count(folded, PYTHON(";a") CALL_BACK "a_leaf"), "%s",
+                 folded);
+    cr_expect_eq(folded_count(folded, "call_back"), folded_count(folded, PYTHON(";a") C_FRAMES "call_back"));
+    cr_expect_eq(folded_count(folded, ";recurse"),
+                 folded_count(folded, PYTHON(";b_leaf") C_FRAMES "recurse"));
+    cr_expect_eq(folded_count(folded, "ffi_call.*;b(_middle|_leaf)? \\(|unwind failed"), 0, "%s", folded);
+}
+
+Test(native, perf_trampolines_are_hidden)
+{
+    const char *folded = record_native(start_ready(
+        WORDS(python("3.12"), "-Xperf", "tests/targets/native/sandwich.py", build_shapes(), "spin_inlined")));
+
+    expect_share(folded, SANDWICH "spin_inlined ", 90);
+    cr_expect_eq(folded_count(folded, "jit|_\\[j\\]|trampoline"), 0, "%s", folded);
+}
+
+Test(native, plumbing_is_shown_on_request)
+{
+    const struct child *target = start_calling(build_shapes(), "spin_inlined");
+
+    expect_share(record_folded(target, "-n", "--show-plumbing", "-d", "0.5"),
+                 "^_start .*;_PyEval_EvalFrameDefault .*;drive .*;spin_inlined ", 90);
+}
+
+Test(native, signal_frames_lead_back_to_python)
+{
+    expect_share(
+        record_native(start_calling(build_shapes(), "spin_in_handler")),
+        PYTHON("drive") C_FRAMES "spin_in_handler .*;<signal handler called> \\(libc[^;]*;on_signal ", 70);
+}
+
+Test(native, the_vdso_is_unwound)
+{
+    expect_share(record_native(start_calling(build_shapes(), "spin_in_vdso")),
+                 PYTHON("drive") C_FRAMES "spin_in_vdso .*\\[vdso", 50);
+}
+
+Test(native, assembler_without_cfi_is_unwound_once_it_is_named)
+{
+    expect_share(record_native(start_calling(build_shapes(), "spin_without_cfi")),
+                 PYTHON("drive") C_FRAMES "ffi_call.*;spin_without_cfi ", 70);
+}
+
+Test(native, a_failed_unwind_keeps_the_python_frames_and_is_counted)
+{
+    const struct child *target = start_calling(build_shapes(), "spin_lost");
+    struct outcome outcome =
+        pyframetop("record", "-n", "-p", target->pid_text, "-d", "0.5", "-f", "folded", "-o", "-");
+
+    expect_share(outcome.out, "^" PYTHON("<module>") PYTHON("drive") "\\[unwind failed\\];spin_lost [^;]*$",
+                 80);
+    expect_contains(outcome.err, format(", %ld unwinds failed", folded_count(outcome.out, "unwind failed")));
+}
+
+Test(native, a_very_deep_stack_keeps_both_ends)
+{
+    const struct child *target = start_calling(build_shapes(), "spin_far_down");
+    const char *folded = record_folded(target, "-n", "-r", "20", "-d", "0.5");
+
+    cr_expect(g_str_has_prefix(folded, "<module> "));
+    expect_contains(folded, ");[truncated];recurse (");
+    expect_contains(folded, ";spin_inlined (");
+    cr_expect_null(strstr(folded, "unwind failed"));
+}
+
+Test(native, threads_that_python_does_not_know_are_sampled)
+{
+    const struct child *target = start_calling(build_shapes(), "start_worker");
+
+    expect_share(record_folded(target, "-n", "-t", "-d", "0.6"),
+                 "outsider.*;work_unknown_to_python [^;]*;spin_inlined ", 80);
+    expect_contains(pyframetop("dump", "-n", "-p", target->pid_text).out, "\"outsider\": running");
+    cr_expect_null(strstr(pyframetop("dump", "-p", target->pid_text).out, "outsider"));
+}
+
+Test(native, sleepers_have_stacks_and_see_no_eintr)
+{
+    struct outcome outcome = pyframetop("record", "-n", "-i", "-r", "1000", "-o", scratch("out.folded"), "--",
+                                        any_python(), "tests/targets/native/polls.py", build_shapes());
+
+    cr_expect_str_eq(outcome.out, "0\n");
+    expect_share(read_file(scratch("out.folded")), "^<module> .*;wait_in_epoll [^;]*;epoll_wait ", 70);
+}
+
+Test(native, a_sleeper_is_never_woken)
+{
+    const struct child *target = start_calling(build_shapes(), "sleep_under_alloca");
+    const char *counters = format("/proc/%d/schedstat", target->pid);
+
+    g_usleep(200000);
+
+    const char *before = read_file(counters);
+    const char *folded = record_folded(target, "-n", "-i", "-d", "2.5");
+    expect_share(folded, "sleep_with_buffer", 100);
+    cr_expect_geq(folded_count(folded, ""), 200, "it is counted throughout: %s", folded);
+    cr_expect_str_eq(read_file(counters), before);
+}
+
+Test(native, dump_gives_each_frames_place)
+{
+    const struct child *target = start_calling(build_shapes(), "sleep_under_alloca");
+
+    g_usleep(200000);
+
+    const json_t *process = json_array_get(
+        json_object_get(parse_json(pyframetop("dump", "-nj", "-p", target->pid_text).out), "processes"), 0);
+    const json_t *frames = json_object_get(thread_named(process, "MainThread"), "frames"), *frame;
+    size_t index, found = 0;
+    json_array_foreach(frames, index, frame)
+    {
+        if (g_strcmp0(string_member(frame, "name"), "sleep_with_buffer") != 0)
+            continue;
+        found++;
+        cr_expect_str_eq(string_member(frame, "kind"), "native");
+        cr_expect_str_eq(string_member(frame, "module"), "libshapes.so");
+        cr_expect(g_str_has_suffix(string_member(frame, "file"), "/" SHAPES_SOURCE));
+        cr_expect_eq(number_member(frame, "line"), line_with(SHAPES_SOURCE, "sleep(1000);"));
+        cr_expect(g_str_has_prefix(string_member(frame, "address"), "0x"));
+    }
+    cr_expect_eq(found, 1);
+    cr_expect_str_eq(string_member(json_array_get(frames, json_array_size(frames) - 1), "name"), "<module>");
+}
+
+Test(native, options_that_do_not_fit_are_refused)
+{
+    g_unsetenv("DEBUGINFOD_URLS");
+    expect_contains(pyframetop("dump", "-p", "1", "-n", "--nonblocking").err, "Leave out --nonblocking");
+    expect_contains(pyframetop("dump", "-p", "1", "--show-plumbing").err, "Add --native");
+    expect_contains(pyframetop("dump", "-p", "1", "-n", "--debuginfod").err, "Name one in DEBUGINFOD_URLS");
+}
