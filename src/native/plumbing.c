@@ -59,6 +59,7 @@ static const char *const patterns[] = {
     "PyGen_Send",
     "PyGen_am_send",
     "PyIter_Send",
+    "PyForIter_*",
     /* Running a module or a thread */
     "builtin_exec",
     "builtin_exec_impl",

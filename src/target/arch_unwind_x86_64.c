@@ -247,10 +247,14 @@ static bool rule_in_epilogue(struct cursor code, struct unwind_rule *rule)
         else if (instruction.opcode == 0x58 || moves_sp(&instruction))
             return false;
     }
-    skip(&code, VZEROUPPER);
+    while (skip(&code, ENDBR64) || skip(&code, VZEROUPPER) || skip(&code, "\xf8") || skip(&code, "\xf9"))
+        continue; /* the last two set the carry flag */
 
-    bool jumps = skip(&code, "\xe9") || skip(&code, JUMP_THROUGH_POINTER) || skip(&code, "\xff\xe0");
-    if (jumps ? !count || !is_preserved(popped[count - 1]) : !skip(&code, "\xc3") && !skip(&code, "\xf3\xc3"))
+    /* The jumps of the linker's and libffi's stubs always leave the function; others, only after pops. */
+    bool leaves = skip(&code, "\xc3") || skip(&code, "\xf3\xc3") || skip(&code, JUMP_THROUGH_POINTER) ||
+                  skip(&code, BND JUMP_THROUGH_POINTER) || skip(&code, "\x49\xff\xe3");
+    bool jumps = skip(&code, "\xe9") || skip(&code, "\xff\xe0");
+    if (!leaves && !(jumps && count && is_preserved(popped[count - 1])))
         return false;
     *rule = arch_rule_for_size((count + 1) * WORD);
     for (int i = 0; i < count; i++)
@@ -266,7 +270,7 @@ bool arch_rule_at_edge(const uint8_t *code, size_t size, struct unwind_rule *rul
         return true;
     *rule = arch_rule_for_size(WORD);
     skip(&cursor, ENDBR64);
-    return skip(&cursor, PUSH_RBP MOV_RSP_TO_RBP) || arch_stub_pointer(code, size, 0);
+    return skip(&cursor, PUSH_RBP MOV_RSP_TO_RBP);
 }
 
 bool arch_rule_in_trampoline(const uint8_t *code, struct unwind_rule *rule)

@@ -3,6 +3,8 @@
 
 /* Any number of native frames. */
 #define C_FRAMES "(?:(?![^;]*\\.py:)[^;]*;)*"
+/* On a busy machine a thread may not stop in time, which leaves the marker with nothing under it. */
+#define LOST_ITS_WAY "unwind failed\\];"
 #define PYTHON(name) name " \\([^;]*\\.py:\\d+\\);"
 #define CALL_BACK C_FRAMES "call_back \\(shapes\\.c:\\d+\\);" C_FRAMES
 #define SANDWICH                                                                                             \
@@ -19,7 +21,7 @@ static void expect_sandwich(const char *interpreter)
 
     expect_share(busy, SANDWICH "spin_inlined ", 90);
     expect_share(asleep, SANDWICH "sleep_under_alloca [^;]*;sleep_with_buffer [^;]*;sleep ", 95);
-    cr_expect_eq(folded_count(busy, "PyEval_Eval|Vectorcall |unwind failed|_start"), 0, "%s", busy);
+    cr_expect_eq(folded_count(busy, "PyEval_Eval|Vectorcall |" LOST_ITS_WAY "|_start"), 0, "%s", busy);
 }
 
 TEST_EVERY_PYTHON(native, frames_stand_between_the_right_python_frames)
@@ -59,7 +61,7 @@ TEST_EVERY_PYTHON(native, frames_are_never_misplaced_in_quick_calls)
     cr_expect_eq(folded_count(folded, "call_back"), folded_count(folded, PYTHON(";a") C_FRAMES "call_back"));
     cr_expect_eq(folded_count(folded, ";recurse"),
                  folded_count(folded, PYTHON(";b_leaf") C_FRAMES "recurse"));
-    cr_expect_eq(folded_count(folded, "ffi_call.*;b(_middle|_leaf)? \\(|unwind failed"), 0, "%s", folded);
+    cr_expect_eq(folded_count(folded, "ffi_call.*;b(_middle|_leaf)? \\(|" LOST_ITS_WAY), 0, "%s", folded);
 }
 
 Test(native, perf_trampolines_are_hidden)

@@ -81,8 +81,8 @@ Test(native_names, survive_the_deletion_of_the_library)
 
 Test(native_names, follow_a_library_that_takes_anothers_place)
 {
-    const char *one = build_library("libone.so", SHAPES_SOURCE, "-Dhidden_neighbour=one");
-    const char *two = build_library("libtwo.so", SHAPES_SOURCE, "-Dhidden_neighbour=two");
+    const char *one = build_library("libone.so", SHAPES_SOURCE);
+    const char *two = build_library("libtwo.so", SHAPES_SOURCE, "-Wl,--build-id=uuid");
     struct outcome outcome = pyframetop("record", "-n", "-r", "500", "-o", scratch("out.folded"), "--",
                                         any_python(), "tests/targets/native/reloads.py", one, two);
     g_auto(GStrv) addresses = g_strsplit(outcome.out, "\n", 0);

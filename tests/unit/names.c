@@ -1,4 +1,5 @@
-/* Naming addresses, against binutils. */
+/* Naming addresses, against binutils and libdw. */
+#include <elfutils/libdw.h>
 #include <fcntl.h>
 
 #include "native/debug_file.h"
@@ -84,15 +85,52 @@ static int compare_with_addr2line(const char *path, int count)
 
 Test(names, agree_with_addr2line_in_every_form_of_dwarf)
 {
-    for (const char *const *form = WORDS("-gdwarf-2", "-gdwarf-3", "-gdwarf-4", "-gdwarf-5", "-gz", "-flto");
-         *form; form++)
+    for (const char *const *form = WORDS("-gdwarf-2", "-gdwarf-3", "-gdwarf-4", "-gdwarf-5", "-gz"); *form;
+         form++)
         cr_expect_gt(compare_with_addr2line(build_library("libshapes.so", SHAPES_SOURCE, "-g", *form), 300),
                      0, "%s", *form);
 }
 
-Test(names, agree_with_addr2line_on_an_interpreter)
+/* addr2line mistakes the file in some tables of DWARF 5, so here the oracle is libdw's own reader. */
+static void compare_lines_with_libdw(const char *path)
 {
-    cr_expect_gt(compare_with_addr2line(python("debug"), 1000), 10);
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    g_autoptr(GArray) places = g_array_new(FALSE, FALSE, sizeof(struct place));
+    struct names *names = names_of_path(path);
+    Elf *elf = map_file(path);
+    Dwarf *dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
+    struct symbol symbol;
+    int compared = 0, line;
+
+    for (size_t i = 0; names_symbol_at(names, i, &symbol); i++) {
+        uint64_t address = symbol.start + g_rand_int(random) % (symbol.end - symbol.start);
+        Dwarf_Die unit;
+        Dwarf_Line *row = dwarf_getsrc_die(dwarf_addrdie(dwarf, address, &unit), address);
+
+        if (dwarf_lineno(row, &line) != 0)
+            continue;
+        names_describe(names, address, g_array_set_size(places, 0));
+
+        const struct place *ours = &g_array_index(places, struct place, places->len - 1);
+        if (ours->line != line || !g_str_has_suffix(ours->path, dwarf_linesrc(row, NULL, NULL)))
+            cr_assert_fail("%lx is %s:%d, not %s:%d", address, dwarf_linesrc(row, NULL, NULL), line,
+                           ours->path, ours->line);
+        compared++;
+    }
+    cr_expect_gt(compared, 3000);
+    dwarf_end(dwarf);
+    elf_end(elf);
+    names_free(names);
+}
+
+Test(names, have_the_lines_of_libdw_in_a_debug_build)
+{
+    compare_lines_with_libdw(python("debug"));
+}
+
+Test(names, have_the_lines_of_libdw_after_link_time_optimization)
+{
+    compare_lines_with_libdw(python("3.13"));
 }
 
 static struct symbol symbol_called(struct names *names, const char *name)
