@@ -11,7 +11,7 @@ WARNINGS = -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-proto
 SANITIZERS = -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 JOBS := $(shell nproc)
 
-LIBRARIES = glib-2.0 libdw libelf libdeflate jansson zlib
+LIBRARIES = glib-2.0 libdw libelf libdeflate jansson zlib ncursesw
 # -isystem keeps our warnings out of the libraries' headers.
 LIBRARY_CFLAGS = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES) 2>/dev/null))
 COMPILE_FLAGS := -std=gnu11 -D_GNU_SOURCE -Isrc -I$(BUILD) $(LIBRARY_CFLAGS) $(WARNINGS)

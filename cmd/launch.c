@@ -5,19 +5,30 @@
 
 #include "commands.h"
 
-static void restore_mask(void *mask)
+struct inheritance {
+    const sigset_t *mask;
+    int terminal;
+};
+
+static void prepare_child(void *data)
 {
-    sigprocmask(SIG_SETMASK, mask, NULL);
+    const struct inheritance *inheritance = data;
+
+    sigprocmask(SIG_SETMASK, inheritance->mask, NULL);
+    for (int fd = STDIN_FILENO; inheritance->terminal && fd <= STDERR_FILENO; fd++)
+        if (isatty(fd))
+            dup2(inheritance->terminal, fd);
 }
 
-int launch_start(char **command, const sigset_t *mask, int *status, GError **error)
+int launch_start(char **command, const sigset_t *mask, int terminal, int *status, GError **error)
 {
     const GSpawnFlags flags = G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_CHILD_INHERITS_STDIN |
                               G_SPAWN_LEAVE_DESCRIPTORS_OPEN;
     g_autoptr(GError) cause = NULL;
     GPid pid;
 
-    if (g_spawn_async(NULL, command, NULL, flags, restore_mask, (void *)mask, &pid, &cause))
+    if (g_spawn_async(NULL, command, NULL, flags, prepare_child, &(struct inheritance){mask, terminal}, &pid,
+                      &cause))
         return pid;
     *status = cause->code == G_SPAWN_ERROR_NOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_EXECUTE;
     fail(error, "%s. %s", cause->message,

@@ -6,8 +6,8 @@
 #include "base/error.h"
 
 /* Returns its PID, or 0 with `status` as a shell would set it. `mask` is the signal mask that it is to have.
- */
-int launch_start(char **command, const sigset_t *mask, int *status, GError **error);
+ * Unless `terminal` is 0, it takes the place of those standard streams that are terminals. */
+int launch_start(char **command, const sigset_t *mask, int terminal, int *status, GError **error);
 
 /* Passes a signal on, unless it came from the terminal and so has reached the command already. */
 void launch_forward(int pid, const siginfo_t *signal);

@@ -187,7 +187,8 @@ bool options_parse_target(GOptionContext *context, char **argv, struct target_op
         return fail(error, "--duration must be more than 0. Leave it out to sample until the target ends");
     if (target->pid && target->command)
         return fail(error, "two targets. Give either -p PID or -- COMMAND");
-    return target->pid || target->command || fail(error, "no target. Give -p PID or -- COMMAND");
+    return target->pid || target->command || target->is_optional ||
+           fail(error, "no target. Give -p PID or -- COMMAND");
 }
 
 void target_options_clear(struct target_options *target)

@@ -10,6 +10,8 @@ struct target_options {
     char **command;   /* what follows "--", or NULL */
     int64_t duration; /* 0: until the target ends or a signal comes */
     struct sampler_options sampling;
+    bool is_optional; /* set before parsing: the caller has another way to a target */
+    int terminal;     /* for the command, in place of ours; or 0 */
 };
 
 /* A context for "pyframetop COMMAND ARGUMENTS". Add the command's own entries, then call a parser below. */

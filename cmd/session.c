@@ -18,7 +18,9 @@ struct session {
     bool launched;
     int64_t end; /* on the monotonic clock */
     sigset_t signals;
-    bool shows_progress;
+    bool shows_progress, target_has_ended;
+    session_stopper *stop;
+    void *stop_data;
 };
 
 static void choose_signals(sigset_t *signals, bool launched)
@@ -39,8 +41,7 @@ static void choose_signals(sigset_t *signals, bool launched)
     }
 }
 
-/* Ctrl-Z takes effect only here, where we hold no thread. */
-static void suspend(void)
+void session_suspend(void)
 {
     sigset_t stop;
 
@@ -55,8 +56,11 @@ static void pass_on(const struct session *session, const siginfo_t *signal)
 {
     if (session->launched && signal->si_signo != SIGUSR1)
         launch_forward(session->pid, signal);
-    if (signal->si_signo == SIGTSTP)
-        suspend();
+    /* Ctrl-Z takes effect only here, where we hold no thread. */
+    if (signal->si_signo == SIGTSTP && session->stop)
+        session->stop(session->stop_data);
+    else if (signal->si_signo == SIGTSTP)
+        session_suspend();
 }
 
 static void wait_for_command(struct session *session, int *status)
@@ -83,7 +87,9 @@ struct session *session_start(const struct target_options *target, int *status, 
     sigprocmask(SIG_BLOCK, NULL, &inherited);
     blocked = session->signals;
     attach_block_signals(&blocked);
-    session->pid = session->launched ? launch_start(target->command, &inherited, status, error) : target->pid;
+    session->pid = session->launched
+                       ? launch_start(target->command, &inherited, target->terminal, status, error)
+                       : target->pid;
     if (!session->pid)
         return NULL;
     /* Only now, or the command would inherit this. A failed write is reported where it is made. */
@@ -113,6 +119,7 @@ static enum session_event sample(struct session *session, struct profile *profil
         if (signal.si_signo == SIGINT || signal.si_signo == SIGTERM || signal.si_signo == SIGHUP)
             return SESSION_ENDED;
     }
+    session->target_has_ended = stop == SAMPLER_TARGET_ENDED;
     return stop == SAMPLER_DEADLINE && deadline < session->end ? SESSION_INTERVAL : SESSION_ENDED;
 }
 
@@ -123,6 +130,22 @@ enum session_event session_sample(struct session *session, struct profile *profi
     if (event == SESSION_ENDED)
         sampler_flush(session->sampler);
     return event;
+}
+
+void session_set_native(struct session *session, bool native)
+{
+    sampler_set_native(session->sampler, native);
+}
+
+void session_on_stop(struct session *session, session_stopper *stop, void *data)
+{
+    session->stop = stop;
+    session->stop_data = data;
+}
+
+bool session_target_has_ended(const struct session *session)
+{
+    return session->target_has_ended;
 }
 
 char *session_describe(const struct session *session)

@@ -19,6 +19,18 @@ struct session *session_start(const struct target_options *target, int *status, 
  * one go: no sample is lost, and times and facts still count from the start of the run. */
 enum session_event session_sample(struct session *session, struct profile *profile, int64_t interval);
 
+/* Switches native frames on or off. Not with --nonblocking. */
+void session_set_native(struct session *session, bool native);
+
+/* On SIGTSTP the session calls `stop`, unless it is NULL, in place of session_suspend(). That stops our
+ * process until it is continued, so it must not be called while another thread samples. */
+typedef void session_stopper(void *data);
+void session_on_stop(struct session *session, session_stopper *stop, void *data);
+void session_suspend(void);
+
+/* After SESSION_ENDED: whether that is why. */
+bool session_target_has_ended(const struct session *session);
+
 /* One line: samples, rate reached, samples dropped, and the share of time that the target was paused. */
 char *session_describe(const struct session *session);
 

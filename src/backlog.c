@@ -50,6 +50,11 @@ void backlog_free(struct backlog *backlog)
     g_free(backlog);
 }
 
+void backlog_set_naming(struct backlog *backlog, struct naming_options options)
+{
+    site_frames_set_options(backlog->sites, options);
+}
+
 void backlog_use_profile(struct backlog *backlog, struct profile *profile)
 {
     backlog->profile = profile;

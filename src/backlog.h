@@ -11,6 +11,8 @@ struct backlog;
 struct backlog *backlog_new(struct objects *objects, struct naming_options options);
 void backlog_free(struct backlog *backlog);
 
+void backlog_set_naming(struct backlog *backlog, struct naming_options options);
+
 /* Where samples go from now on. Call backlog_settle() while the last profile still exists. */
 void backlog_use_profile(struct backlog *backlog, struct profile *profile);
 

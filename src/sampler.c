@@ -187,6 +187,14 @@ static void search(struct sampler *sampler, int64_t now)
         now + CLAMP((now - sampler->lost_at) / 16, SHORTEST_SEARCH_INTERVAL, LONGEST_SEARCH_INTERVAL);
 }
 
+static void end_observing(struct sampler *sampler, int64_t now)
+{
+    count_all_runs(sampler);
+    g_clear_pointer(&sampler->symbolizer, symbolizer_free);
+    g_clear_pointer(&sampler->observer, observer_free);
+    sampler->lost_at = sampler->next_search = now;
+}
+
 /* False once the process has ended. */
 static bool tick(struct sampler *sampler, int64_t now)
 {
@@ -200,10 +208,7 @@ static bool tick(struct sampler *sampler, int64_t now)
 
     struct observer *observer = sampler->observer;
     if (observer && !observer_look(observer, now)) {
-        count_all_runs(sampler);
-        g_clear_pointer(&sampler->symbolizer, symbolizer_free);
-        g_clear_pointer(&sampler->observer, observer_free);
-        sampler->lost_at = sampler->next_search = now;
+        end_observing(sampler, now);
     } else if (observer) {
         for (guint i = 0; i < observer->changed->len; i++)
             record_thread(sampler, observer->changed->pdata[i], now);
@@ -292,6 +297,16 @@ enum sampler_stop sampler_run(struct sampler *sampler, struct profile *profile, 
     sampler->facts.paused = sampler->tracer.paused;
     publish_facts(sampler);
     return stop;
+}
+
+/* The next tick finds the interpreter again, as after an exec. */
+void sampler_set_native(struct sampler *sampler, bool native)
+{
+    end_observing(sampler, clock_now());
+    sampler->options.native = native;
+    sampler->facts.native |= native;
+    objects_want_lines(sampler->objects);
+    backlog_set_naming(sampler->backlog, sampler_naming(&sampler->options));
 }
 
 void sampler_flush(struct sampler *sampler)

@@ -38,6 +38,9 @@ void sampler_free(struct sampler *sampler);
 enum sampler_stop sampler_run(struct sampler *sampler, struct profile *profile, int64_t deadline,
                               siginfo_t *signal);
 
+/* Switches native frames on or off, between two runs. Not for a sampler that is `nonblocking`. */
+void sampler_set_native(struct sampler *sampler, bool native);
+
 /* A sample that waits for a library's symbols, or for a JIT to name its code, is added by a later
  * sampler_run(). This waits for them, and adds all such samples to the last profile. */
 void sampler_flush(struct sampler *sampler);

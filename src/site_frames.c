@@ -34,6 +34,11 @@ void site_frames_free(struct site_frames *frames)
     g_free(frames);
 }
 
+void site_frames_set_options(struct site_frames *frames, struct naming_options options)
+{
+    frames->options = options;
+}
+
 void site_frames_use_profile(struct site_frames *frames, struct profile *profile)
 {
     frames->profile = profile;

@@ -9,6 +9,8 @@ struct site_frames;
 struct site_frames *site_frames_new(struct naming_options options);
 void site_frames_free(struct site_frames *frames);
 
+void site_frames_set_options(struct site_frames *frames, struct naming_options options);
+
 /* Where frames are interned from now on. */
 void site_frames_use_profile(struct site_frames *frames, struct profile *profile);
 

@@ -67,7 +67,7 @@ static void name_site(struct site *site)
 
     /* Plumbing needs no lines, and so most stacks need none of the interpreter's DWARF. */
     site->is_plumbing = hides && name && plumbing_has(name);
-    if (site->is_plumbing || site->row.signal || state->objects->options.symbols_only)
+    if (site->is_plumbing || site->row.signal || g_atomic_int_get(&state->objects->options.symbols_only))
         g_array_set_size(places, 1);
     else
         names_describe(state->names, site->address, places);

@@ -88,6 +88,11 @@ const struct native_options *objects_options(const struct objects *objects)
     return &objects->options;
 }
 
+void objects_want_lines(struct objects *objects)
+{
+    g_atomic_int_set(&objects->options.symbols_only, false);
+}
+
 /* The build id, or else the middle of the unwind index. */
 static uint64_t find_fingerprint(Elf *elf)
 {

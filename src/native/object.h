@@ -18,6 +18,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Objects, objects_free)
 
 const struct native_options *objects_options(const struct objects *objects);
 
+/* Ends `symbols_only`, for the sites that are yet to be named. */
+void objects_want_lines(struct objects *objects);
+
 /* Returns when every site asked for has its names. */
 void objects_wait(struct objects *objects);
 
