@@ -103,8 +103,7 @@ Test(html_sources, much_source_still_makes_a_small_page)
     cr_expect_lt(strlen(page), 150000);
 }
 
-/* Root records a program that gives up root, or whose child does, and then runs code under two file names. */
-static void expect_only_the_public_file(const char *who)
+static void make_public_and_secret_files(void)
 {
     cr_assert(geteuid() == 0 || !g_getenv("CI"), "CI runs this test as root");
     if (geteuid() != 0)
@@ -113,40 +112,46 @@ static void expect_only_the_public_file(const char *who)
     write_file(scratch("public.py"), "WANTED");
     write_file(scratch("secret.py"), "SECRET");
     cr_assert(chmod(scratch("public.py"), 0644) == 0 && chmod(scratch("secret.py"), 0600) == 0);
-
-    const char *page =
-        pyframetop("record", "-f", "html", "-o", "-", "--", any_python(), "tests/targets/impostor.py", who,
-                   scratch("public.py"), scratch("secret.py"))
-            .out;
-    cr_expect(strstr(page, "secret.py"), "its frames were sampled");
-    cr_expect(strstr(page, "WANTED") && !strstr(page, "SECRET"));
-    page = pyframetop("record", "-f", "html", "-o", "-", "--no-source", "--", any_python(),
-                      "tests/targets/impostor.py", who, scratch("public.py"))
-               .out;
-    cr_expect(strstr(page, "public.py") && !strstr(page, "WANTED"));
 }
 
 Test(html_sources, record_reads_only_what_the_target_may)
 {
-    expect_only_the_public_file("self");
+    make_public_and_secret_files();
+
+    const char *page = pyframetop("record", "-f", "html", "-o", "-", "--", any_python(),
+                                  "tests/targets/impostor.py", scratch("public.py"), scratch("secret.py"))
+                           .out;
+    cr_expect(strstr(page, "secret.py"), "its frames were sampled");
+    cr_expect(strstr(page, "WANTED") && !strstr(page, "SECRET"));
+    page = pyframetop("record", "-f", "html", "-o", "-", "--no-source", "--", any_python(),
+                      "tests/targets/impostor.py", scratch("public.py"))
+               .out;
+    cr_expect(strstr(page, "public.py") && !strstr(page, "WANTED"));
 }
 
-Test(html_sources, a_process_younger_than_its_sample_is_another_process)
+/* Whether a file is read for a sample of another process than the first, taken `age` ago. */
+static bool reads_for(const struct child *child, const char *path, int64_t age)
 {
-    struct child *child = start(WORDS("cat"));
     g_autoptr(Sources) sources = sources_of_processes(getpid());
+    struct profile *profile = profile_of(path, path, 1);
+    size_t count;
 
-    for (int64_t age = 0; age <= 60 * NS_PER_S; age += 60 * NS_PER_S) {
-        const char *path = scratch(format("%d.py", age > 0));
-        struct profile *profile = profile_of(path, path, 1);
-        size_t count;
+    profile_facts(profile)->start -= age;
+    profile_edit_samples(profile, &count)->thread =
+        profile_intern_thread(profile, &(struct profile_thread){.pid = child->pid});
+    sources_collect(sources, profile);
+    sources_wait(sources);
+    return sources_line(sources, path, 1) != NULL;
+}
 
-        write_file(path, "text");
-        profile_facts(profile)->start -= age;
-        profile_edit_samples(profile, &count)->thread =
-            profile_intern_thread(profile, &(struct profile_thread){.pid = child->pid});
-        sources_collect(sources, profile);
-        sources_wait(sources);
-        cr_expect_eq(sources_line(sources, path, 1) != NULL, age == 0);
-    }
+Test(html_sources, a_descendant_has_its_own_rights)
+{
+    make_public_and_secret_files();
+
+    struct child *child =
+        start_ready(WORDS(any_python(), "-uc", "import os; os.setuid(12345); print(); input()"));
+    cr_expect(reads_for(child, scratch("public.py"), 0));
+    cr_expect_not(reads_for(child, scratch("secret.py"), 0));
+    cr_expect_not(reads_for(child, scratch("public.py"), 60 * NS_PER_S),
+                  "another process had its number then");
 }
