@@ -147,6 +147,7 @@ static void match_threads(struct observer *observer)
         if (!thread) {
             thread = g_new0(struct observed_thread, 1);
             thread->tid = task->tid;
+            thread->cpu_counted = task->cpu_time;
             python_thread_init(&thread->python);
             g_ptr_array_add(observer->threads, thread);
         }

@@ -28,6 +28,7 @@ struct observed_thread {
     uint64_t run_start;
     GArray *run_waiting; /* in place of the run's stack, while its names are not known; or NULL */
     bool run_unwind_failed;
+    uint64_t cpu_counted; /* how much of the task's CPU time has gone to samples */
 };
 
 struct observer {

@@ -133,6 +133,23 @@ static void count_run(struct sampler *sampler, struct observed_thread *thread)
     backlog_add(sampler->backlog, &thread->run, thread->run_waiting);
     thread->run_start = sampler->facts.ticks;
     thread->run.time = sampler->due - sampler->start;
+    thread->run.cpu_us = 0;
+}
+
+static uint32_t take_cpu_us(struct sampler *sampler, struct observed_thread *thread, int64_t now)
+{
+    struct task *task = thread->task;
+
+    if (!sampler->options.measure_cpu || !task || !(thread->state & STATE_RUNNING))
+        return 0;
+    task_poll(sampler->observer->tasks, task, now);
+    if (!task->arrivals) /* the kernel does not count */
+        return sampler->facts.period / NS_PER_US;
+
+    uint64_t used = task->cpu_time - MIN(thread->cpu_counted, task->cpu_time);
+
+    thread->cpu_counted = task->cpu_time;
+    return MIN(used / NS_PER_US, MAX_SAMPLE_CPU_US);
 }
 
 static void count_all_runs(struct sampler *sampler)
@@ -144,6 +161,7 @@ static void count_all_runs(struct sampler *sampler)
 static void record_thread(struct sampler *sampler, struct observed_thread *thread, int64_t now)
 {
     const GArray *named = symbolize(sampler->symbolizer, &thread->python);
+    uint32_t cpu_us = take_cpu_us(sampler, thread, now);
 
     if (!named->len) {
         count_run(sampler, thread);
@@ -156,9 +174,10 @@ static void record_thread(struct sampler *sampler, struct observed_thread *threa
         .thread = profile_intern_thread(
             sampler->profile, &(struct profile_thread){sampler->process->pid, thread->tid, thread->name}),
         .state = thread->state,
+        .cpu_us = cpu_us,
     };
     GArray *waiting = backlog_intern(sampler->backlog, named, &sample.stack);
-    if (thread->run_is_open && !waiting && !thread->run_waiting && sample.stack == thread->run.stack &&
+    if (thread->run_is_open && !cpu_us && !waiting && !thread->run_waiting && sample.stack == thread->run.stack &&
         sample.state == thread->run.state && sample.thread == thread->run.thread)
         return;
     count_run(sampler, thread);

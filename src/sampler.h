@@ -13,6 +13,9 @@ struct sampler_options {
     gboolean nonblocking;
     gboolean full_filenames;
     struct jit_options jit;
+    /* Give each sample of a running thread the CPU time that the thread has used since its last such sample.
+     * Their number alone also counts the wait for a CPU. */
+    bool measure_cpu;
     gboolean native;
     struct native_options native_options;
 };

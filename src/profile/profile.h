@@ -32,7 +32,12 @@ struct sample {
     uint32_t count;
     thread_id thread;
     stack_id stack;
-    uint8_t state; /* STATE_ bits */
+    uint32_t state : 8;   /* STATE_ bits */
+    uint32_t cpu_us : 24; /* only if the sampler measures it: see sampler_options. No file keeps it */
+};
+
+enum {
+    MAX_SAMPLE_CPU_US = (1 << 24) - 1
 };
 
 struct run_facts {
