@@ -1,5 +1,6 @@
 #include "launch.h"
 
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -58,4 +59,24 @@ bool launch_has_ended(int pid, int *status)
         return false;
     *status = end.si_code == CLD_EXITED ? end.si_status : EXIT_SIGNAL_BASE + end.si_status;
     return true;
+}
+
+struct launch_settings launch_save_settings(void)
+{
+    struct launch_settings settings = {.timer_slack = prctl(PR_GET_TIMERSLACK)};
+
+    sigprocmask(SIG_BLOCK, NULL, &settings.mask);
+    sigaction(SIGPIPE, NULL, &settings.broken_pipe);
+    sigaction(SIGXFSZ, NULL, &settings.file_too_large);
+    getrlimit(RLIMIT_NOFILE, &settings.descriptors);
+    return settings;
+}
+
+void launch_restore_settings(const struct launch_settings *settings)
+{
+    prctl(PR_SET_TIMERSLACK, (unsigned long)settings->timer_slack);
+    setrlimit(RLIMIT_NOFILE, &settings->descriptors);
+    sigaction(SIGXFSZ, &settings->file_too_large, NULL);
+    sigaction(SIGPIPE, &settings->broken_pipe, NULL);
+    sigprocmask(SIG_SETMASK, &settings->mask, NULL);
 }

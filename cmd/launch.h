@@ -2,6 +2,7 @@
 #pragma once
 
 #include <signal.h>
+#include <sys/resource.h>
 
 #include "base/error.h"
 
@@ -14,3 +15,14 @@ void launch_forward(int pid, const siginfo_t *signal);
 
 /* Whether it has ended; if so, `status` is its own. */
 bool launch_has_ended(int pid, int *status);
+
+/* What sampling changes in our process, and a later command must not inherit. */
+struct launch_settings {
+    sigset_t mask;
+    struct sigaction broken_pipe, file_too_large;
+    struct rlimit descriptors;
+    int timer_slack;
+};
+
+struct launch_settings launch_save_settings(void);
+void launch_restore_settings(const struct launch_settings *settings);

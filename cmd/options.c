@@ -146,7 +146,7 @@ static bool parse_with_process(GOptionContext *context, char **argv, int count, 
         G_OPTION_ENTRY_NULL,
     };
 
-    sampling->rate = DEFAULT_RATE;
+    sampling->rate = sampling->rate ?: DEFAULT_RATE;
     g_option_context_add_main_entries(context, entries, NULL);
     return parse_words(context, argv, count, error) && check_native(sampling, error) &&
            check_perf_map(target, error) && options_parse_count("--pid", pid, G_MAXINT, &target->pid, error);
@@ -160,14 +160,27 @@ bool options_parse_process(GOptionContext *context, char **argv, struct target_o
     return target->pid || fail(error, "no target. Name a process with -p PID");
 }
 
+static bool parse_hang_timeout(const char *text, struct target_options *target, GError **error)
+{
+    if (!target->command)
+        return fail(error, "--hang-timeout ends only a command that we start. Give one after --");
+    return options_parse_time("--hang-timeout", text, &target->hang_timeout, error) &&
+           (target->hang_timeout ||
+            fail(error, "--hang-timeout must be more than 0. Leave it out to wait for ever"));
+}
+
 bool options_parse_target(GOptionContext *context, char **argv, struct target_options *target, int *status,
                           GError **error)
 {
-    g_autofree char *rate = NULL, *duration = NULL;
+    g_autofree char *rate = NULL, *duration = NULL, *hang_timeout = NULL;
+    g_autofree char *rate_help =
+        g_strdup_printf("Samples per second (%d)", target->sampling.rate ?: DEFAULT_RATE);
     const GOptionEntry entries[] = {
-        {"rate", 'r', 0, G_OPTION_ARG_FILENAME, &rate, "Samples per second (100)", "HZ"},
+        {"rate", 'r', 0, G_OPTION_ARG_FILENAME, &rate, rate_help, "HZ"},
         {"duration", 'd', 0, G_OPTION_ARG_FILENAME, &duration,
          "Stop after this wall time: 30, 1.5s, 500ms, 5m", "TIME"},
+        {"hang-timeout", 0, 0, G_OPTION_ARG_FILENAME, &hang_timeout,
+         "If the command runs this long, print its stacks, end it and exit with 124", "TIME"},
         G_OPTION_ENTRY_NULL,
     };
     int count = 0;
@@ -181,6 +194,7 @@ bool options_parse_target(GOptionContext *context, char **argv, struct target_op
     g_option_context_add_main_entries(context, entries, NULL);
     if (!parse_with_process(context, argv, count, target, error) ||
         !options_parse_count("--rate", rate, MAX_RATE, &target->sampling.rate, error) ||
+        (hang_timeout && !parse_hang_timeout(hang_timeout, target, error)) ||
         (duration && !options_parse_time("--duration", duration, &target->duration, error)))
         return false;
     if (duration && !target->duration)

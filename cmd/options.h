@@ -6,9 +6,10 @@
 #include "sampler.h"
 
 struct target_options {
-    int pid;          /* 0 with a command */
-    char **command;   /* what follows "--", or NULL */
-    int64_t duration; /* 0: until the target ends or a signal comes */
+    int pid;              /* 0 with a command */
+    char **command;       /* what follows "--", or NULL */
+    int64_t duration;     /* 0: until the target ends or a signal comes */
+    int64_t hang_timeout; /* 0: none */
     struct sampler_options sampling;
     bool is_optional; /* set before parsing: the caller has another way to a target */
     int terminal;     /* for the command, in place of ours; or 0 */
@@ -27,7 +28,8 @@ bool options_parse(GOptionContext *context, char **argv, GError **error);
 bool options_parse_process(GOptionContext *context, char **argv, struct target_options *target,
                            GError **error);
 
-/* For commands that sample a TARGET over time. With a command, `status` becomes the status of failure. */
+/* For commands that sample a TARGET over time. With a command, `status` becomes the status of failure.
+ * A rate that is set beforehand is the default. */
 bool options_parse_target(GOptionContext *context, char **argv, struct target_options *target, int *status,
                           GError **error);
 

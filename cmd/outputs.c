@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/cleanup.h"
 #include "output_file.h"
@@ -27,14 +28,14 @@ void outputs_add_options(GOptionContext *context, struct outputs *outputs, const
 static bool choose_format(const struct outputs *outputs, struct output *output, const struct format *fallback,
                           GError **error)
 {
-    const struct format *implied = format_of_path(output->path);
+    const struct format *implied = format_of_path_in(outputs->table, output->path);
     const char *name = strrchr(output->path, '/') ?: output->path;
 
     output->format = implied && (!outputs->format_name || outputs->paths[1]) ? implied : fallback;
     if (implied || outputs->format_name || !strchr(name, '.'))
         return true;
 
-    g_autofree char *suffixes = format_list_suffixes();
+    g_autofree char *suffixes = format_list_suffixes(outputs->table);
     return fail(error, "the name %s implies no format. Choose one with -f, or end it in one of %s",
                 output->path, suffixes);
 }
@@ -56,7 +57,10 @@ static bool prepare(struct outputs *outputs, struct output *output, const struct
 bool outputs_prepare(struct outputs *outputs, const char *default_format, const char *default_stem,
                      GError **error)
 {
-    const struct format *fallback = format_named(outputs->format_name ?: default_format, error);
+    outputs->table = outputs->table ?: profile_formats;
+
+    const struct format *fallback =
+        format_named_in(outputs->table, outputs->format_name ?: default_format, error);
 
     if (!fallback)
         return false;
@@ -72,6 +76,20 @@ bool outputs_prepare(struct outputs *outputs, const char *default_format, const 
         *output = (struct output){.path = *path, .stream = -1};
         if (!prepare(outputs, output, fallback, error))
             return false;
+    }
+    return true;
+}
+
+bool outputs_spare(const struct outputs *outputs, char **inputs, GError **error)
+{
+    struct stat in, out;
+
+    for (size_t i = 0; i < outputs->count; i++) {
+        if (stat(outputs->list[i].path, &out) != 0 || !S_ISREG(out.st_mode))
+            continue;
+        for (char **input = inputs; *input; input++)
+            if (stat(*input, &in) == 0 && in.st_dev == out.st_dev && in.st_ino == out.st_ino)
+                return fail(error, "%s is both read and written. Choose another file with -o", *input);
     }
     return true;
 }
@@ -128,6 +146,14 @@ bool output_write(const struct output *output, const char *path, const struct do
         return write_to(output->stream, path, output->format, document, error);
     return draft_begin(&draft, path, error) && write_to(draft.fd, path, output->format, document, error) &&
            draft_publish(&draft, error);
+}
+
+bool outputs_write(const struct outputs *outputs, const struct document *document, GError **error)
+{
+    for (size_t i = 0; i < outputs->count; i++)
+        if (!output_write(&outputs->list[i], outputs->list[i].path, document, error))
+            return false;
+    return true;
 }
 
 void outputs_warn_if_empty(const struct document *document)

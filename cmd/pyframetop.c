@@ -14,13 +14,14 @@ static const struct command {
     {"record", "TARGET [-o FILE]...", "sample into one or more files", command_record},
     {"dump", "-p PID", "every stack, now", command_dump},
     {"report", "FILE... [-o FILE]...", "merge, filter and convert recordings", command_report},
+    {"snapshot", "TARGET -o FILE", "a small summary, fit to commit", command_snapshot},
 };
 
 static void print_usage(FILE *out)
 {
     fputs("pyframetop: a sampling profiler for running CPython programs\n\n", out);
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
-        fprintf(out, "  pyframetop %-7s %-21s %s\n", commands[i].name, commands[i].arguments,
+        fprintf(out, "  pyframetop %-8s %-21s %s\n", commands[i].name, commands[i].arguments,
                 commands[i].summary);
     fputs("\nTARGET is -p PID, or -- PROGRAM [ARGUMENT...] to start one.\n"
           "'pyframetop COMMAND --help' lists a command's options.\n",

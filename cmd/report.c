@@ -1,6 +1,5 @@
 /* pyframetop report: merge, filter and convert recordings. */
 #include <signal.h>
-#include <sys/stat.h>
 
 #include "base/cleanup.h"
 #include "base/clock.h"
@@ -103,20 +102,6 @@ static bool parse_options(struct report *report, char **argv, GError **error)
     return (report->sources || !report->source_directory) && parse_filter(report, error);
 }
 
-static bool spares_inputs(const struct report *report, GError **error)
-{
-    struct stat in, out;
-
-    for (size_t i = 0; i < report->outputs.count; i++) {
-        if (stat(report->outputs.list[i].path, &out) != 0 || !S_ISREG(out.st_mode))
-            continue;
-        for (char **input = report->inputs; *input; input++)
-            if (stat(*input, &in) == 0 && in.st_dev == out.st_dev && in.st_ino == out.st_ino)
-                return fail(error, "%s is both read and written. Choose another file with -o", *input);
-    }
-    return true;
-}
-
 static struct profile *load_input(const struct report *report, const char *path, GError **error)
 {
     bool by_time = report->from || report->to;
@@ -166,7 +151,7 @@ bool command_report(char **argv, G_GNUC_UNUSED int *status, GError **error)
 
     signal(SIGXFSZ, SIG_IGN);
     if (!parse_options(&report, argv, error) || !outputs_prepare(&report.outputs, "text", NULL, error) ||
-        !spares_inputs(&report, error))
+        !outputs_spare(&report.outputs, report.inputs, error))
         return false;
 
     g_autoptr(Profile) profile = load_inputs(&report, error);
@@ -180,8 +165,5 @@ bool command_report(char **argv, G_GNUC_UNUSED int *status, GError **error)
     if (report.sources)
         sources_collect(report.sources, profile);
     outputs_warn_if_empty(&document);
-    for (size_t i = 0; i < report.outputs.count; i++)
-        if (!output_write(&report.outputs.list[i], report.outputs.list[i].path, &document, error))
-            return false;
-    return true;
+    return outputs_write(&report.outputs, &document, error);
 }

@@ -7,6 +7,7 @@
 #include "attach.h"
 #include "base/clock.h"
 #include "commands.h"
+#include "hang.h"
 #include "jit_report.h"
 #include "launch.h"
 
@@ -16,7 +17,9 @@ struct session {
     struct sampler *sampler;
     int pid;
     bool launched;
-    int64_t end; /* on the monotonic clock */
+    const struct target_options *target;
+    int64_t end, hung_at; /* on the monotonic clock */
+    bool has_hung, interrupted;
     sigset_t signals;
     bool shows_progress, target_has_ended;
     session_stopper *stop;
@@ -63,6 +66,16 @@ static void pass_on(const struct session *session, const siginfo_t *signal)
         session_suspend();
 }
 
+static void end_if_hung(struct session *session)
+{
+    if (clock_now() < session->hung_at || launch_has_ended(session->pid, &(int){0}))
+        return;
+    session->has_hung = true;
+    session->hung_at = INT64_MAX;
+    hang_print_stacks(session->pid, session->target);
+    hang_end_processes(session->pid);
+}
+
 static void wait_for_command(struct session *session, int *status)
 {
     sigset_t awaited = session->signals;
@@ -70,11 +83,16 @@ static void wait_for_command(struct session *session, int *status)
 
     sigaddset(&awaited, SIGCHLD);
     while (!launch_has_ended(session->pid, status)) {
+        struct timespec patience = clock_timespec(MAX(session->hung_at - clock_now(), 0));
+
         if (session->sampler)
             sampler_release_threads(session->sampler);
-        if (sigwaitinfo(&awaited, &signal) > 0 && signal.si_signo != SIGCHLD)
+        if (sigtimedwait(&awaited, &signal, &patience) > 0 && signal.si_signo != SIGCHLD)
             pass_on(session, &signal);
+        end_if_hung(session);
     }
+    if (session->has_hung)
+        *status = EXIT_HUNG;
 }
 
 struct session *session_start(const struct target_options *target, int *status, GError **error)
@@ -92,6 +110,8 @@ struct session *session_start(const struct target_options *target, int *status, 
                        : target->pid;
     if (!session->pid)
         return NULL;
+    session->target = target;
+    session->hung_at = target->hang_timeout ? clock_now() + target->hang_timeout : INT64_MAX;
     /* Only now, or the command would inherit this. A failed write is reported where it is made. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
@@ -103,6 +123,7 @@ struct session *session_start(const struct target_options *target, int *status, 
         return NULL;
     }
     session->end = target->duration ? clock_now() + target->duration : INT64_MAX;
+    session->end = MIN(session->end, session->hung_at);
     return g_steal_pointer(&session);
 }
 
@@ -116,7 +137,9 @@ static enum session_event sample(struct session *session, struct profile *profil
         pass_on(session, &signal);
         if (signal.si_signo == SIGUSR1)
             return SESSION_POKED;
-        if (signal.si_signo == SIGINT || signal.si_signo == SIGTERM || signal.si_signo == SIGHUP)
+        session->interrupted =
+            signal.si_signo == SIGINT || signal.si_signo == SIGTERM || signal.si_signo == SIGHUP;
+        if (session->interrupted)
             return SESSION_ENDED;
     }
     session->target_has_ended = stop == SAMPLER_TARGET_ENDED;
@@ -146,6 +169,11 @@ void session_on_stop(struct session *session, session_stopper *stop, void *data)
 bool session_target_has_ended(const struct session *session)
 {
     return session->target_has_ended;
+}
+
+bool session_was_interrupted(const struct session *session)
+{
+    return session->interrupted;
 }
 
 char *session_describe(const struct session *session)

@@ -6,12 +6,13 @@
 enum session_event {
     SESSION_INTERVAL, /* the interval has passed */
     SESSION_POKED,    /* SIGUSR1 came */
-    SESSION_ENDED,    /* by --duration, SIGINT, SIGTERM, SIGHUP or the end of the target */
+    SESSION_ENDED,    /* by --duration, --hang-timeout, SIGINT, SIGTERM, SIGHUP or the end of the target */
 };
 
 struct session;
 
-/* Starts the command or attaches to the process. On failure `status` is the one to exit with. */
+/* Starts the command or attaches to the process. On failure `status` is the one to exit with.
+ * Borrows `target`. */
 struct session *session_start(const struct target_options *target, int *status, GError **error);
 
 /* Samples for about `interval`. On return `profile` has the samples taken meanwhile, of every thread in
@@ -31,6 +32,9 @@ void session_suspend(void);
 /* After SESSION_ENDED: whether that is why. */
 bool session_target_has_ended(const struct session *session);
 
+/* Whether a signal ended the sampling. */
+bool session_was_interrupted(const struct session *session);
+
 /* One line: samples, rate reached, samples dropped, and the share of time that the target was paused. */
 char *session_describe(const struct session *session);
 
@@ -39,6 +43,7 @@ void session_show_progress(struct session *session);
 
 int session_pid(const struct session *session);
 
-/* Call once the outputs are written, or have failed. Prints the closing line, waits for a launched command,
+/* Call once the outputs are written, or have failed. Prints the closing line, waits for a launched command
+ * or ends a hung one,
  * frees the session and sets `status`. Fails if the command was a Python that we cannot read. */
 bool session_finish(struct session *session, int *status, GError **error);

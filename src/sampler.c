@@ -177,8 +177,9 @@ static void record_thread(struct sampler *sampler, struct observed_thread *threa
         .cpu_us = cpu_us,
     };
     GArray *waiting = backlog_intern(sampler->backlog, named, &sample.stack);
-    if (thread->run_is_open && !cpu_us && !waiting && !thread->run_waiting && sample.stack == thread->run.stack &&
-        sample.state == thread->run.state && sample.thread == thread->run.thread)
+    if (thread->run_is_open && !cpu_us && !waiting && !thread->run_waiting &&
+        sample.stack == thread->run.stack && sample.state == thread->run.state &&
+        sample.thread == thread->run.thread)
         return;
     count_run(sampler, thread);
     g_clear_pointer(&thread->run_waiting, g_array_unref);

@@ -15,10 +15,10 @@ from typing import Any, Callable
 
 
 def run_pytest() -> None:
-    """The test suite of toolz, twice over, with nothing cached."""
+    """The test suite of toolz, four times over, with nothing cached."""
     suite = Path(str(importlib.import_module("toolz").__file__)).parent / "tests"
     with tempfile.TemporaryDirectory() as directory:
-        for test, copy in itertools.product(suite.glob("test_*.py"), range(2)):
+        for test, copy in itertools.product(suite.glob("test_*.py"), range(4)):
             shutil.copy(test, Path(directory, f"{test.stem}_{copy}.py"))
         sys.exit(importlib.import_module("pytest").main(["-q", "-p", "no:cacheprovider", directory]))
 
@@ -26,15 +26,17 @@ def run_pytest() -> None:
 def run_docutils() -> None:
     """Python's own help topics, from reStructuredText to HTML."""
     publish = importlib.import_module("docutils.core").publish_string
-    for name in sorted(topics) * 3:
+    for name in sorted(topics) * 5:
         publish(topics[name], writer_name="html", settings_overrides={"report_level": 5, "halt_level": 5})
 
 
 def run_yaml() -> None:
     """The same topics as lists of lines, written and read by PyYAML's own Python code."""
     yaml = importlib.import_module("yaml")
-    for name in sorted(topics) * 2:
-        yaml.safe_load(yaml.safe_dump({name: topics[name].splitlines()}))
+    for name in sorted(topics) * 3:
+        text = yaml.safe_dump({name: topics[name].splitlines()})
+        yaml.safe_load(text)
+        yaml.compose(text)
 
 
 # The program, and the module and name of its function.

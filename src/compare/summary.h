@@ -75,7 +75,8 @@ uint32_t summary_intern_node(struct summary *summary, uint32_t parent, uint32_t 
 uint32_t summary_find(const struct summary *summary, const char *key);
 
 #define summary_run(summary, index) (&g_array_index((summary)->runs, struct summary_run, index))
-#define summary_function(summary, index) (&g_array_index((summary)->functions, struct summary_function, index))
+#define summary_function(summary, index)                                                                     \
+    (&g_array_index((summary)->functions, struct summary_function, index))
 #define summary_call(summary, index) (&g_array_index((summary)->calls, struct summary_call, index))
 #define summary_node(summary, index) (&g_array_index((summary)->nodes, struct summary_node, index))
 

@@ -139,13 +139,14 @@ static bool check_header(const json_t *root, GError **error)
         names += 1 + json_object_size(json_object_get(function, "callers"));
     }
     return names <= MAX_TIMES / runs ||
-           fail(error, "it has %zu names and %zu runs; their product may be %d. Take it with fewer runs", names,
-                runs, MAX_TIMES);
+           fail(error, "it has %zu names and %zu runs; their product may be %d. Take it with fewer runs",
+                names, runs, MAX_TIMES);
 }
 
 static json_t *parse_json(const char *text, size_t size, GError **error)
 {
-    size_t mark = size >= strlen(UTF8_MARK) && !memcmp(text, UTF8_MARK, strlen(UTF8_MARK)) ? strlen(UTF8_MARK) : 0;
+    size_t mark =
+        size >= strlen(UTF8_MARK) && !memcmp(text, UTF8_MARK, strlen(UTF8_MARK)) ? strlen(UTF8_MARK) : 0;
     json_error_t cause;
     json_t *root = json_loadb(text + mark, size - mark, JSON_REJECT_DUPLICATES, &cause);
 
@@ -191,9 +192,12 @@ static bool starts_as_json(struct cursor bytes)
     return g_regex_match_simple("^(\\xef\\xbb\\xbf)?\\s*\\{\\s*(\"|}|<<<|$)", start, G_REGEX_RAW, 0);
 }
 
-static struct summary *read_any(struct input *input, bool *cut_short, GError **error)
+static struct summary *read_any(int fd, bool *cut_short, GError **error)
 {
-    if (!input_fill(input, SNIFFED_BYTES, error))
+    CLEANUP(input_close) struct input opened;
+    struct input *input = &opened;
+
+    if (!input_open(input, fd, error) || !input_fill(input, SNIFFED_BYTES, error))
         return NULL;
     if (starts_as_json(input->bytes)) {
         if (!input_fill(input, MAX_SNAPSHOT_BYTES + 1, error))
@@ -206,7 +210,7 @@ static struct summary *read_any(struct input *input, bool *cut_short, GError **e
     }
 
     struct load load = {.totals_only = true};
-    g_autoptr(Profile) profile = load_input(input, &load, error);
+    g_autoptr(Profile) profile = load_opened(input, &load, error);
 
     *cut_short = load.unfinished;
     return profile ? tally_recording(profile) : NULL;
@@ -214,10 +218,10 @@ static struct summary *read_any(struct input *input, bool *cut_short, GError **e
 
 struct summary *summary_load(const char *path, bool *cut_short, GError **error)
 {
-    CLEANUP(input_close) struct input input;
-    struct summary *summary = input_open_path(&input, path, error) ? read_any(&input, cut_short, error) : NULL;
+    int fd = load_open(path, error);
+    struct summary *summary = fd < 0 ? NULL : read_any(fd, cut_short, error);
 
     if (!summary)
-        input_name_error(path, error);
+        load_name_error(path, error);
     return summary;
 }

@@ -135,7 +135,8 @@ static void write_functions(const struct writer *writer)
     for (uint32_t i = 0, next_call = 0; i < order->len; i++) {
         uint32_t function = g_array_index(order, uint32_t, i), first_call = next_call;
 
-        while (next_call < calls->len && g_array_index(calls, struct summary_call, next_call).callee == function)
+        while (next_call < calls->len &&
+               g_array_index(calls, struct summary_call, next_call).callee == function)
             next_call++;
         fputs(i ? ",\n  " : "\n  ", writer->out);
         write_key(writer, function);
@@ -200,7 +201,8 @@ static void write_tree(const struct writer *writer)
 
         g_array_set_size(pending, pending->len - 1);
         if (children[index])
-            g_array_append_vals(pending, &g_array_index(heavy, uint32_t, first_child[index]), children[index]);
+            g_array_append_vals(pending, &g_array_index(heavy, uint32_t, first_child[index]),
+                                children[index]);
         if (!index)
             continue;
         fprintf(writer->out, "%s\n  [%u, ", separator, node->depth);

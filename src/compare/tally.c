@@ -39,7 +39,8 @@ struct tally *tally_new(bool cpu_measured)
 static double tick_time(const struct tally *tally, const struct run_facts *now)
 {
     if (tally->cpu_measured && now->ticks > tally->facts.ticks)
-        return (double)(now->duration - tally->facts.duration) / (now->ticks - tally->facts.ticks) / NS_PER_MS;
+        return (double)(now->duration - tally->facts.duration) / (now->ticks - tally->facts.ticks) /
+               NS_PER_MS;
     return facts_sample_time(now) ? (double)facts_sample_time(now) / NS_PER_MS : 1;
 }
 

@@ -35,28 +35,42 @@ static bool read_any(struct input *input, struct profile *profile, struct load *
                                    : folded_read(input, profile, error);
 }
 
-struct profile *load_fd(int fd, struct load *load, GError **error)
+struct profile *load_opened(struct input *input, struct load *load, GError **error)
 {
-    CLEANUP(input_close) struct input input;
     g_autoptr(Profile) profile = profile_new();
 
     load->unfinished = false;
-    if (!input_open(&input, fd, error) || !read_any(&input, profile, load, error))
-        return NULL;
-    return g_steal_pointer(&profile);
+    return read_any(input, profile, load, error) ? g_steal_pointer(&profile) : NULL;
+}
+
+struct profile *load_fd(int fd, struct load *load, GError **error)
+{
+    CLEANUP(input_close) struct input input;
+
+    return input_open(&input, fd, error) ? load_opened(&input, load, error) : NULL;
+}
+
+int load_open(const char *path, GError **error)
+{
+    int fd = g_str_equal(path, "-") ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                                    : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+
+    if (fd < 0)
+        fail(error, "%s", g_strerror(errno));
+    return fd;
+}
+
+void load_name_error(const char *path, GError **error)
+{
+    g_prefix_error(error, "cannot read %s: ", g_str_equal(path, "-") ? "standard input" : path);
 }
 
 struct profile *load_path(const char *path, struct load *load, GError **error)
 {
-    bool is_stdin = g_str_equal(path, "-");
-    int fd = is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
-    struct profile *profile = NULL;
+    int fd = load_open(path, error);
+    struct profile *profile = fd < 0 ? NULL : load_fd(fd, load, error);
 
-    if (fd < 0)
-        fail(error, "%s", g_strerror(errno));
-    else
-        profile = load_fd(fd, load, error);
     if (!profile)
-        g_prefix_error(error, "cannot read %s: ", is_stdin ? "standard input" : path);
+        load_name_error(path, error);
     return profile;
 }

@@ -19,5 +19,10 @@ struct profile *load_path(const char *path, struct load *load, GError **error);
 /* Takes `fd`. */
 struct profile *load_fd(int fd, struct load *load, GError **error);
 
+/* The steps of load_path(), for a caller that reads other kinds of file too. load_open() fails with -1. */
+int load_open(const char *path, GError **error);
+struct profile *load_opened(struct input *input, struct load *load, GError **error);
+void load_name_error(const char *path, GError **error);
+
 bool folded_read(struct input *input, struct profile *profile, GError **error);
 bool pprof_read(struct input *input, struct profile *profile, struct load *load, GError **error);
