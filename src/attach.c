@@ -3,6 +3,7 @@
 #include <elf.h>
 #include <errno.h>
 #include <sys/ptrace.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
@@ -40,7 +41,7 @@ void attach_block_signals(sigset_t *blocked)
     signal(SIGCHLD, SIG_DFL);
 }
 
-bool attach_cuts_short(long syscall)
+static bool sends(long syscall)
 {
     static const long transfers[] = {SYS_write,    SYS_writev,   SYS_pwritev2, SYS_sendto,  SYS_sendmsg,
                                      SYS_sendmmsg, SYS_sendfile, SYS_splice,   SYS_vmsplice};
@@ -49,6 +50,16 @@ bool attach_cuts_short(long syscall)
         if (syscall == transfers[i])
             return true;
     return false;
+}
+
+bool attach_cuts_short(const struct activity *call)
+{
+    if (call->syscall == SYS_recvfrom)
+        return call->arguments[3] & MSG_WAITALL;
+    /* A small write goes through whole or not at all. */
+    if (call->syscall == SYS_write || call->syscall == SYS_sendto)
+        return call->arguments[2] > PIPE_BUF;
+    return sends(call->syscall);
 }
 
 /* The calls that fail with EINTR after a stop, by signal(7), though no handler ran. All others restart. */
@@ -64,7 +75,7 @@ static bool fails_after_stop(long syscall)
     for (size_t i = 0; i < G_N_ELEMENTS(waits); i++)
         if (syscall == waits[i])
             return true;
-    return attach_cuts_short(syscall);
+    return sends(syscall);
 }
 
 /* The stop may have landed just as the thread went to sleep. */

@@ -7,7 +7,7 @@
 #include <signal.h>
 
 #include "target/arch.h"
-#include "target/process.h"
+#include "target/tasks.h"
 
 struct tracer {
     GArray *stragglers; /* threads that were asked to stop and have not yet */
@@ -51,5 +51,5 @@ struct pause attach_pause(struct tracer *tracer, const struct process *process, 
 void attach_read_registers(struct pause *pause);
 void attach_resume(struct pause *pause);
 
-/* Whether a stop can make a system call return less than was asked for. */
-bool attach_cuts_short(long syscall);
+/* Whether a stop can make this system call return less than was asked for. */
+bool attach_cuts_short(const struct activity *call);

@@ -199,7 +199,7 @@ static enum read_status read_uncounted(struct observer *observer, struct observe
 
 static enum read_status read_sleeping(struct observer *observer, struct observed_thread *thread)
 {
-    if (attach_cuts_short(thread->activity.syscall))
+    if (attach_cuts_short(&thread->activity))
         thread->spare_until = observer->now + SPARE_TIME;
     if (observer->native) {
         native_capture_asleep(observer->native, &thread->python.native, thread->activity.pc,
