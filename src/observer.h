@@ -1,5 +1,4 @@
-/* One Python process under observation: which of its threads to read, and how, by the rules of sampling
- * in docs/architecture.md. */
+/* One Python process under observation: its threads, and which of them to read. */
 #pragma once
 
 #include "attach.h"
@@ -50,7 +49,7 @@ struct observer {
     struct native *native; /* NULL while no stack is unwound */
     unsigned wishes;
     unsigned tasks_version;
-    int64_t now;
+    int64_t now, roster_due;
 };
 
 /* Without a tracer it never stops a thread. Fails with ERROR_NOT_READY as runtime_find() does. */

@@ -1,0 +1,218 @@
+#include "read_thread.h"
+
+#include <sys/syscall.h>
+
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "base/hash.h"
+
+#define STOP_PATIENCE (200 * NS_PER_US)
+/* A thread that is waiting for a CPU tells its PC only once it has one. */
+#define PC_PATIENCE (20 * NS_PER_MS)
+#define SPARE_TIME NS_PER_S
+
+enum {
+    READ_ATTEMPTS = 5
+};
+
+bool read_thread_begin_unwinding(struct observer *observer)
+{
+    if (observer->native || !observer->jit ||
+        !(observer->wishes & (WISH_NATIVE | WISH_UNWOUND) || jit_is_present(observer->jit)))
+        return false;
+    if (!observer->tracer) {
+        observer->store->unseen_frames = jit_is_present(observer->jit);
+        return false;
+    }
+    observer->native = native_new(observer->process, observer->store->objects, observer->runtime->binary);
+    observer->native->helper = jit_unwind_helper(observer->jit);
+    observer->native->patient = observer->wishes & WISH_PATIENCE;
+    observer_forget(observer);
+    return true;
+}
+
+static bool holds_gil(const struct observer *observer, const struct observed_thread *thread)
+{
+    for (guint i = 0; i < thread->python.states->len; i++)
+        if (thread_state_holds_gil(observer->runtime, observer->roster->view,
+                                   &g_array_index(thread->python.states, struct thread_state, i)))
+            return true;
+    return false;
+}
+
+static bool waits_for_gil(const struct observed_thread *thread)
+{
+    for (guint i = 0; i < thread->python.states->len && thread->activity.syscall == SYS_futex; i++) {
+        const struct interpreter *interpreter =
+            &g_array_index(thread->python.states, struct thread_state, i).interpreter;
+
+        if (thread->activity.arguments[0] - interpreter->gil < interpreter->gil_size)
+            return true;
+    }
+    return false;
+}
+
+/* For kernels that do not count how often a thread has run. */
+static enum read_status read_uncounted(struct observer *observer, struct observed_thread *thread)
+{
+    enum read_status status = read_frames_moving(observer->reader, &thread->python);
+    struct activity after;
+
+    if (observer->native && (!task_activity(observer->tasks, thread->task, &after) ||
+                             after.sp != thread->activity.sp || after.pc != thread->activity.pc))
+        return READ_UNSETTLED;
+    return status;
+}
+
+static enum read_status read_sleeping(struct observer *observer, struct observed_thread *thread)
+{
+    if (attach_cuts_short(&thread->activity))
+        thread->spare_until = observer->now + SPARE_TIME;
+    if (observer->native) {
+        native_capture_asleep(observer->native, &thread->python.native, thread->activity.pc,
+                              thread->activity.sp);
+        jit_mark(observer->jit);
+    }
+    if (!thread->task->arrivals)
+        return read_uncounted(observer, thread);
+
+    enum read_status status = read_frames(observer->reader, &thread->python);
+    bool confirmed = read_frames_confirm(observer->reader);
+    bool has_run = task_poll(observer->tasks, thread->task, observer->now);
+    return confirmed && !has_run ? status : READ_UNSETTLED;
+}
+
+static enum read_status read_paused(struct observer *observer, struct observed_thread *thread, bool wants_pc,
+                                    uint64_t *pc)
+{
+    CLEANUP(attach_resume)
+    struct pause pause = attach_pause(observer->tracer, observer->process, thread->tid,
+                                      wants_pc ? PC_PATIENCE : STOP_PATIENCE);
+
+    if (pause.status == PAUSE_GONE)
+        return READ_STALE;
+    if (pause.status == PAUSE_REFUSED)
+        return READ_UNSETTLED;
+    if (pause.status == PAUSE_LATE)
+        return read_frames_moving(observer->reader, &thread->python);
+    if (wants_pc || (observer->jit && jit_wants_glance(observer->jit))) {
+        attach_read_registers(&pause);
+        *pc = arch_pc(&pause.registers);
+    }
+    if (observer->native) {
+        native_capture(observer->native, &thread->python.native, &pause.registers);
+        jit_mark(observer->jit);
+    }
+    return read_frames(observer->reader, &thread->python);
+}
+
+/* Of a thread that runs without the GIL. */
+static bool may_be_in_jit_code(const struct observer *observer, const struct raw_stack *stack)
+{
+    const struct raw_frame *caller = stack->frames->len ? raw_frame_at(stack, 0) : NULL;
+
+    return observer->jit && caller &&
+           jit_wants_pc(observer->jit, hash_mix(caller->code_address, caller->position));
+}
+
+static enum read_status read_running(struct observer *observer, struct observed_thread *thread, bool insist)
+{
+    /* A stop that lands as a thread enters a long write cuts that short, so spare one that makes them. */
+    bool may_stop = observer->tracer && observer->now >= thread->spare_until;
+    bool wants_pc = may_stop && observer->native;
+    uint64_t pc = 0;
+
+    if (!may_stop || !(insist || wants_pc || holds_gil(observer, thread))) {
+        enum read_status status = read_frames_moving(observer->reader, &thread->python);
+
+        if (!may_stop || status != READ_OK)
+            return status;
+        wants_pc = !thread->python.stack.holds_gil;
+        if (wants_pc && !may_be_in_jit_code(observer, &thread->python.stack))
+            return status;
+    }
+
+    enum read_status status = read_paused(observer, thread, wants_pc, &pc);
+    if (!read_frames_confirm(observer->reader))
+        return READ_UNSETTLED;
+    if (pc && observer->jit)
+        jit_notice_pc(observer->jit, pc);
+    return read_thread_begin_unwinding(observer) ? READ_UNSETTLED : status;
+}
+
+static enum read_status read_with_retries(struct observer *observer, struct observed_thread *thread)
+{
+    enum read_status status = READ_UNSETTLED;
+
+    for (int attempt = 0; attempt < READ_ATTEMPTS && status == READ_UNSETTLED; attempt++) {
+        thread->python.native.captured = false;
+        if (!task_activity(observer->tasks, thread->task, &thread->activity))
+            return READ_STALE;
+        status = thread->activity.running ? read_running(observer, thread, attempt > 0)
+                                          : read_sleeping(observer, thread);
+        if (status != READ_OK)
+            g_array_set_size(thread->python.stack.frames, 0);
+    }
+    return status;
+}
+
+static void merge_native(struct observer *observer, struct python_thread *thread, bool was_read)
+{
+    const struct raw_stack *stack = &thread->stack;
+
+    thread->native.captured &= was_read;
+
+    struct python_position *positions = native_unwind(observer->native, &thread->native, stack->frames->len);
+    for (guint i = 0; i < stack->frames->len; i++)
+        positions[i] =
+            (struct python_position){raw_frame_at(stack, i)->address, raw_frame_at(stack, i)->anchor};
+    native_merge(observer->native, &thread->native);
+    if (!thread->generated)
+        thread->generated = g_array_new(FALSE, FALSE, sizeof(struct jit_frame));
+    jit_describe(observer->jit, thread->native.frames, thread->generated);
+}
+
+void read_thread(struct observer *observer, struct observed_thread *thread)
+{
+    struct raw_stack *stack = &thread->python.stack;
+    bool was_read = thread->task && (thread->python.states->len || observer->wishes & WISH_NATIVE);
+    enum read_status status = READ_OK;
+
+    g_ptr_array_add(observer->changed, thread);
+    if (was_read)
+        status = read_with_retries(observer, thread);
+    if (status != READ_OK || !thread->python.states->len) {
+        g_array_set_size(stack->frames, 0);
+        stack->holds_gil = stack->in_finalizer = false;
+    }
+    if (observer->native)
+        merge_native(observer, &thread->python, was_read && status == READ_OK);
+    thread->unreadable = status == READ_UNSETTLED;
+    observer->dropped += thread->unreadable;
+    observer->roster->stale |= status == READ_STALE;
+    thread->state = (thread->activity.running ? STATE_RUNNING : 0) |
+                    (stack->holds_gil ? STATE_HOLDS_GIL : 0) |
+                    (!stack->holds_gil && waits_for_gil(thread) ? STATE_WAITS_FOR_GIL : 0);
+    if (thread->task) {
+        thread->task->has_run =
+            status != READ_OK || thread->activity.running || thread->python.native.worth_retrying;
+        if (thread->activity.running)
+            thread->task->last_ran = observer->now;
+    }
+}
+
+bool read_thread_is_due(struct observer *observer, struct observed_thread *thread)
+{
+    bool states_changed = thread->states_before != thread->python.states->len;
+
+    thread->states_before = thread->python.states->len;
+    if (!thread->task || states_changed)
+        return true;
+    if (!thread->python.states->len)
+        return observer->wishes & WISH_NATIVE && thread->task->has_run;
+    /* A thread that has just woken shows first as the holder of the GIL. */
+    if (!thread->task->has_run && !layout_is_free_threaded(&observer->runtime->layout) &&
+        holds_gil(observer, thread))
+        task_poll(observer->tasks, thread->task, observer->now);
+    return thread->task->has_run;
+}
