@@ -111,7 +111,7 @@ static bool read_line(struct reader *reader, char *line, GError **error)
                             .state = STATE_RUNNING};
 
     profile_add_samples(reader->profile, sample, count);
-    return true;
+    return load_has_room(reader->profile, error);
 }
 
 /* Moves the next line, which ends in LF, CR LF or CR, to `line`. */

@@ -7,8 +7,18 @@
 #include "base/cleanup.h"
 
 enum {
-    SNIFFED_BYTES = 256
+    SNIFFED_BYTES = 256,
+    MAX_PROFILE_GIB = 4,
 };
+
+bool load_has_room(const struct profile *profile, GError **error)
+{
+    return profile_size(profile) >> 30 < MAX_PROFILE_GIB ||
+           fail(error,
+                "its samples take more than %d GiB. Ask for a format without a timeline, or record with "
+                "--every",
+                MAX_PROFILE_GIB);
+}
 
 /* A protobuf message soon has a small length, or the tag of a first field, which no text has. */
 static bool is_binary(struct cursor bytes)

@@ -24,5 +24,8 @@ int load_open(const char *path, GError **error);
 struct profile *load_opened(struct input *input, struct load *load, GError **error);
 void load_name_error(const char *path, GError **error);
 
+/* For the readers: false once the profile has outgrown the limit. */
+bool load_has_room(const struct profile *profile, GError **error);
+
 bool folded_read(struct input *input, struct profile *profile, GError **error);
 bool pprof_read(struct input *input, struct profile *profile, struct load *load, GError **error);

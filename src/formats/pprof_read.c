@@ -8,6 +8,7 @@
 #include "formats/pprof_sample.h"
 #include "formats/pprof_tables.h"
 
+#define MAX_PERIOD (3600 * NS_PER_S)
 #define MAX_TIME (INT64_C(1) << 62) /* since the epoch: the year 2116 */
 
 enum {
@@ -80,7 +81,7 @@ static bool take_sample(struct reader *reader, const struct field *field, GError
     g_hash_table_remove(reader->open_runs, thread);
     reader->owed = exact - (uint64_t)exact;
     add_samples(reader, entry.sample, (uint64_t)exact);
-    return true;
+    return load_has_room(reader->profile, error);
 }
 
 static bool take_version(struct reader *reader, uint64_t version, GError **error)
@@ -213,7 +214,7 @@ static bool take_facts(const struct reader *reader, struct run_facts *facts, GEr
     const uint64_t *numbers = reader->numbers, *own = reader->facts;
     double period = (double)numbers[PROFILE_PERIOD] * nanoseconds_in(reader, &reader->period_type);
 
-    if (numbers[PROFILE_TIME] > MAX_TIME || numbers[PROFILE_DURATION] > MAX_DURATION || period > NS_PER_S ||
+    if (numbers[PROFILE_TIME] > MAX_TIME || numbers[PROFILE_DURATION] > MAX_DURATION || period > MAX_PERIOD ||
         own[FACTS_SAMPLE_TIME] > MAX_DURATION || own[FACTS_PAUSED] > MAX_DURATION ||
         own[FACTS_TICKS] > MAX_SAMPLE_COUNT)
         return pprof_damaged(error, "its times make no sense");
