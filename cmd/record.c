@@ -111,7 +111,7 @@ static void sample(const struct record *record, struct session *session, struct 
             recorder_add(recorder, profile, RECORDER_END);
             return;
         }
-        if (step == RECORDER_NEXT_FILE)
+        if (record->every && step == RECORDER_NEXT_FILE)
             file_end = (elapsed / record->every + 1) * record->every;
         if (step != RECORDER_GO_ON && profile_size(profile) > MAX_PROFILE_BYTES / 2) {
             struct profile *full = profile;

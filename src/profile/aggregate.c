@@ -50,7 +50,7 @@ struct aggregate *aggregate_new(const struct profile *profile, const struct sele
     aggregate->profile = selected;
     aggregate->labels = make_labels(selected);
     aggregate->stack_count = profile_stack_count(selected);
-    aggregate->stacks = g_new(struct stack_total, aggregate->stack_count + 1);
+    aggregate->stacks = g_new0(struct stack_total, aggregate->stack_count + 1);
     for (stack_id id = 0; id < aggregate->stack_count; id++)
         aggregate->stacks[id] = (struct stack_total){.stack = profile_stack(selected, id), .id = id};
     for (size_t i = 0; i < count; i++) {
