@@ -85,6 +85,8 @@ check: $(BUILD)/pyframetop $(BUILD)/run-tests
 
 bench: node_modules build/browser $(BUILD)/make_recording $(BUILD)/pyframetop $(BUILD)/floor
 	python3 bench/sampler.py
+	python3 bench/recording.py
+	python3 bench/convert.py
 	node bench/pages.js
 
 tracked = $(shell git ls-files --cached --others --exclude-standard $(1))

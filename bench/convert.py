@@ -53,7 +53,7 @@ def main() -> None:
             if reader == "go":
                 name, command = "go tool pprof -top", [find_pprof(), "-top", str(recording)]
             else:
-                name, command = reader, [str(args.build / "pyframetop"), "report", str(recording), "-f", reader]
+                name, command = reader, [f"{args.build}/pyframetop", "report", str(recording), "-f", reader]
             seconds, peak, written = measure(command, output, args.runs)
             print(f"{name:20}{seconds:10.2f}{peak:10.0f}{written:10.1f}", flush=True)
 

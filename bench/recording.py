@@ -17,7 +17,8 @@ WARM_SECONDS = 1.5
 
 
 def cpu_seconds(pid: int) -> float:
-    return sum(int(file.read_text().split()[0]) for file in Path(f"/proc/{pid}/task").glob("*/schedstat")) / 1e9
+    threads = Path(f"/proc/{pid}/task").glob("*/schedstat")
+    return sum(int(file.read_text().split()[0]) for file in threads) / 1e9
 
 
 def resident_mb(pid: int) -> float:
@@ -49,7 +50,8 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=5, help="interleaved; medians are printed")
     args = parser.parse_args()
 
-    program = [sys.executable, str(ROOT / "bench/targets/interrupted.py"), args.workload, "50", args.sleepers, "0"]
+    script = str(ROOT / "bench/targets/interrupted.py")
+    program = [sys.executable, script, args.workload, "50", args.sleepers, "0"]
     with tempfile.TemporaryDirectory() as scratch, subprocess.Popen(
         ["taskset", "-c", "0", *program], stdin=subprocess.PIPE, stdout=subprocess.PIPE
     ) as target:

@@ -118,8 +118,7 @@ Test(report, reads_folded_stacks_however_they_were_saved)
 {
     const char *const variants[] = {
         "a;b c 2\na 1\n",
-        "\xef\xbb\xbf"
-        "a;b c 2\r\na 1\r\n",
+        "\357\273\277a;b c 2\r\na 1\r\n",
         "a;b c 2\ra 1",
         "# title\n\na;b c\t2  \n \n\na   1.0\n",
         "a;b c 1\na 1\nnever 0\na;b c; 1\n",
