@@ -92,6 +92,9 @@ CASES = {
     "sleepers": Case(cost, "ours floor tachyon", rate=100, sleepers=200),
     "flat-out": Case(cost, "ours-nonblocking tachyon", "churn", rate=1000000),
     "dump": Case(dump, "ours py_spy"),
+    **{f"native-{workload}": Case(cost, "ours-native floor py_spy-native", workload)
+       for workload in ("steady", "churn", "through-c")},
+    "native-dump": Case(dump, "ours-native py_spy-native"),
 }
 
 

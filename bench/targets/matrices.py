@@ -1,6 +1,7 @@
 """numpy at work: sorting, a transcendental function, random numbers and a product of matrices."""
-import numpy
+import importlib
 
+numpy = importlib.import_module("numpy")
 generator = numpy.random.default_rng(1)
 matrix = generator.random((200, 200))
 print("ready", flush=True)

@@ -35,7 +35,8 @@ struct symbol {
     uint64_t start, end;
 };
 
-/* The function whose extent holds the address. One that states no size holds only its first byte. */
+/* The function whose extent holds the address. One that states no size holds only its first byte.
+ * This changes nothing, so any thread may call it at any time. */
 bool names_find_symbol(struct names *names, uint64_t address, struct symbol *symbol);
 
 /* Every function, by address. False past the last. */

@@ -20,7 +20,7 @@ static void load_names(struct object *object)
     if (files.main)
         debug_file_find(&files, object->path, &search);
     g_clear_pointer(&state->root, shared_root_release);
-    state->names = names_of_files(files, object->name);
+    g_atomic_pointer_set(&state->names, names_of_files(files, object->name));
     state->offset_names = g_string_chunk_new(256);
 }
 
@@ -44,7 +44,6 @@ static const char *symbol_name(struct names *names, struct site *site)
         !(site->function && names_find_symbol(names, site->function, &symbol) &&
           symbol.end == site->function + 1))
         return NULL;
-    site->symbol_start = symbol.start;
     return names_demangle(names, symbol.name);
 }
 
@@ -132,6 +131,18 @@ bool site_is_named(struct site *site)
     if (!site->asked)
         ask(site);
     return g_atomic_int_get(&site->named);
+}
+
+bool site_find_symbol(struct site *site, uint64_t *start)
+{
+    struct names *names = g_atomic_pointer_get(&site->object->state->names);
+    struct symbol symbol;
+
+    if (names)
+        *start = names_find_symbol(names, site->address, &symbol) ? symbol.start : 0;
+    else if (!site->asked)
+        ask(site);
+    return names;
 }
 
 bool site_is_hidden(const struct site *site, bool is_leaf)

@@ -60,8 +60,7 @@ struct site {
     bool asked;
     int named; /* atomic; what follows may be read once site_is_named() */
     bool is_plumbing;
-    bool has_symbol; /* else the name is library plus offset */
-    uint64_t symbol_start;
+    bool has_symbol;      /* else the name is library plus offset */
     uint32_t place_count; /* the function, then the calls inlined there */
     struct place *places;
 };
@@ -71,6 +70,10 @@ struct site *object_site(struct object *object, uint64_t address);
 
 /* Never waits. If the names are not there yet, starts the search. */
 bool site_is_named(struct site *site);
+
+/* Where the site's symbol starts, or 0 if it has none. Never waits: false, and starts the loading, if the
+ * object's symbols are not there yet. */
+bool site_find_symbol(struct site *site, uint64_t *start);
 
 /* Whether stacks leave out a named site. What a stripped interpreter's nameless functions do is unknown: one
  * is shown if the time is spent in it, and is otherwise taken for plumbing. */

@@ -32,6 +32,6 @@ struct object_state {
     Elf *elf_to_name;
     void *image_to_name;
     struct shared_root *root;
-    struct names *names;
+    struct names *names; /* atomic: the caller's thread looks up symbols too */
     GStringChunk *offset_names;
 };

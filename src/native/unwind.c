@@ -172,12 +172,12 @@ static enum found_by step_by_code(struct walk *walk, uint64_t function)
 
 static enum found_by step_in_object(struct walk *walk, struct site *site)
 {
-    uint64_t bias = native_frame_address(walk->frame) - site->address;
+    uint64_t bias = native_frame_address(walk->frame) - site->address, start;
 
     if (site->row.kind != ROW_NONE)
         return step_by_row(walk, &site->row, site->function ? bias + site->function : 0);
-    if (site_is_named(site))
-        return step_by_code(walk, site->symbol_start ? bias + site->symbol_start : 0);
+    if (site_find_symbol(site, &start))
+        return step_by_code(walk, start ? bias + start : 0);
     walk->needs_names = true;
     return FOUND_NOTHING;
 }

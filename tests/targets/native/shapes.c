@@ -148,7 +148,7 @@ FRAME int wait_in_epoll(void)
 __asm__(
     ".text\n.globl spin_without_cfi\n.type spin_without_cfi, @function\nspin_without_cfi:\n"
     "sub $96, %rsp; mov %rbx, (%rsp); mov %rbp, 8(%rsp); mov %rsp, %rbx; sub $4096, %rsp; and $-4096, %rsp\n"
-    "mov $500000, %ebp; 1: dec %rbp; jnz 1b\n"
+    "mov $200, %ebp; 1: .rept 5000; imul %rax, %rax; .endr; dec %rbp; jnz 1b\n"
     "mov %rbx, %rsp; mov (%rsp), %rbx; mov 8(%rsp), %rbp; add $96, %rsp; ret\n"
     ".size spin_without_cfi, . - spin_without_cfi\n"
     ".globl spin_lost\n.type spin_lost, @function\nspin_lost:\n"
