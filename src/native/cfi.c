@@ -149,12 +149,12 @@ static bool make_plain(Dwarf_Frame *frame, struct unwind_rule *rule)
 
 struct cfi_row cfi_find_row(struct cfi *cfi, uint64_t pc)
 {
-    struct cfi_row row = {ROW_NONE};
+    struct cfi_row row = {.kind = ROW_NONE};
     Dwarf_Op space[3], *ops;
     size_t count;
 
     if (dwarf_cfi_addrframe(cfi->table, pc, &row.expressions) != 0)
-        return (struct cfi_row){ROW_NONE};
+        return (struct cfi_row){.kind = ROW_NONE};
     dwarf_frame_info(row.expressions, NULL, NULL, &row.signal);
     if (dwarf_frame_register(row.expressions, ARCH_PC, space, &ops, &count) == 0 && count == 0)
         row.kind = ROW_OUTERMOST;

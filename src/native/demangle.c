@@ -24,7 +24,7 @@ static void drop_suffixes(char *name)
 static void drop_abi_tags(char *name)
 {
     for (char *tag, *end; (tag = strstr(name, "[abi:")) && (end = strchr(tag, ']'));)
-        memmove(tag, end + 1, strlen(end));
+        memmove(tag, end + 1, strlen(end + 1) + 1);
 }
 
 /* Cython writes each enclosing scope as LENGTH NAME _, and a `def` as COUNTER NAME, with an even counter

@@ -185,7 +185,7 @@ G_ALWAYS_INLINE static inline bool run_to_next_row(const struct line_table *tabl
     if (machine->ends_sequence)
         *machine = (struct machine){.program = machine->program, .file = 1, .line = 1};
     while (cursor_left(&machine->program)) {
-        unsigned opcode = *machine->program.next++;
+        unsigned opcode = cursor_uint(&machine->program, 1);
 
         if (opcode >= table->opcode_base) {
             machine->address += table->steps[opcode].address;

@@ -1,4 +1,4 @@
-"""Two chains that alternate quickly and reuse each other's frames: a;call_back;a_leaf and b;b_middle;b_leaf."""
+"""Two chains that alternate quickly and reuse frames: a;call_back;a_leaf and b;b_middle;b_leaf."""
 import ctypes
 import sys
 
