@@ -130,9 +130,10 @@ static Elf *by_name(const char *name, const char *beside, const struct identity 
     return elf;
 }
 
-static Elf *from_server(const struct identity *identity)
+static void *download(void *data)
 {
-    void *session = has_build_id(identity) ? client.begin() : NULL;
+    const struct identity *identity = data;
+    void *session = client.begin();
 
     if (!session)
         return NULL;
@@ -140,6 +141,13 @@ static Elf *from_server(const struct identity *identity)
     int fd = client.find_debuginfo(session, identity->build_id, (int)identity->size, NULL);
     client.end(session);
     return accept_file(fd, identity);
+}
+
+/* In a thread that ends: the TLS libraries keep state for each thread, and tear theirs down at exit. */
+static Elf *from_server(const struct identity *identity)
+{
+    return has_build_id(identity) ? g_thread_join(g_thread_new("debuginfod", download, (void *)identity))
+                                  : NULL;
 }
 
 /* `name` may be NULL. */

@@ -14,10 +14,10 @@
 static void expect_sandwich(const char *interpreter)
 {
     const char *library = build_shapes();
-    const char *busy =
-        record_native(start_target(interpreter, "native/sandwich.py", library, "spin_inlined"));
-    const char *asleep =
-        record_native(start_target(interpreter, "native/sandwich.py", library, "sleep_under_alloca"));
+    const char *busy = record_native(
+        start_ready(WORDS(interpreter, "tests/targets/native/sandwich.py", library, "spin_inlined")));
+    const char *asleep = record_native(
+        start_ready(WORDS(interpreter, "tests/targets/native/sandwich.py", library, "sleep_under_alloca")));
 
     expect_share(busy, SANDWICH "spin_inlined ", 90);
     expect_share(asleep, SANDWICH "sleep_under_alloca [^;]*;sleep_with_buffer [^;]*;sleep ", 95);

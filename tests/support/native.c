@@ -15,7 +15,7 @@ const char *build_shapes(void)
 
 struct child *start_calling(const char *library, const char *function)
 {
-    return start_target(any_python(), "native/calls.py", library, function);
+    return start_ready(WORDS(any_python(), "tests/targets/native/calls.py", library, function));
 }
 
 const char *record_native(const struct child *target)

@@ -155,10 +155,11 @@ static struct child *start_shapes(const char *function)
 
 Test(unwind, agrees_with_libunwind_on_signals_stubs_realigned_stacks_and_the_vdso)
 {
-    compare_with_libunwind(start_target(any_python(), "native/calls.py",
-                                        build_library("libshapes.so", SHAPES_SOURCE), "spin_in_handler",
-                                        "spin_realigned", "spin_in_vdso"),
-                           1000, 300);
+    const struct child *child =
+        start_ready(WORDS(any_python(), "tests/targets/native/calls.py", build_shapes(), "spin_in_handler",
+                          "spin_realigned", "spin_in_vdso"));
+
+    compare_with_libunwind(child, 1000, 300);
 }
 
 /* The share, in percent, of whole stacks that have a frame found in this way. */
@@ -247,7 +248,7 @@ Test(unwind, survives_a_damaged_stack)
 
         uint64_t *words = (void *)subject.stack.bytes;
         int count = (int)(subject.stack.size / sizeof *words);
-        for (int swaps = 0; swaps < 100; swaps++)
+        for (int swaps = 0; words && swaps < 100; swaps++)
             words[g_rand_int_range(random, 0, count)] = words[g_rand_int_range(random, 0, count)];
         failed += unwind(subject.map, &subject.stack, NULL, subject.frames) != UNWIND_COMPLETE;
         cr_assert_leq(subject.frames->len, (guint)count);
