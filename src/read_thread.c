@@ -140,13 +140,24 @@ static enum read_status read_running(struct observer *observer, struct observed_
     return read_thread_begin_unwinding(observer) ? READ_UNSETTLED : status;
 }
 
+/* A thread that was late to stop, and now has, is not asleep of its own accord. */
+static bool read_activity(struct observer *observer, struct observed_thread *thread)
+{
+    if (!task_activity(observer->tasks, thread->task, &thread->activity))
+        return false;
+    if (thread->activity.running || !observer->tracer || !observer->tracer->stragglers->len)
+        return true;
+    tracer_release_stragglers(observer->tracer);
+    return task_activity(observer->tasks, thread->task, &thread->activity);
+}
+
 static enum read_status read_with_retries(struct observer *observer, struct observed_thread *thread)
 {
     enum read_status status = READ_UNSETTLED;
 
     for (int attempt = 0; attempt < READ_ATTEMPTS && status == READ_UNSETTLED; attempt++) {
         thread->python.native.captured = false;
-        if (!task_activity(observer->tasks, thread->task, &thread->activity))
+        if (!read_activity(observer, thread))
             return READ_STALE;
         status = thread->activity.running ? read_running(observer, thread, attempt > 0)
                                           : read_sleeping(observer, thread);

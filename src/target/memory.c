@@ -3,15 +3,16 @@
 #include <limits.h>
 #include <sys/uio.h>
 
-/* At most IOV_MAX ranges. */
+/* From 1 to IOV_MAX ranges. */
 static size_t read_batch(const struct process *process, const struct memory_range *ranges, size_t count)
 {
     struct iovec local[IOV_MAX], remote[IOV_MAX];
+    size_t i = 0;
 
-    for (size_t i = 0; i < count; i++) {
+    do {
         local[i] = (struct iovec){ranges[i].buffer, ranges[i].size};
         remote[i] = (struct iovec){(void *)ranges[i].address, ranges[i].size};
-    }
+    } while (++i < count);
 
     ssize_t left = process_vm_readv(process->pid, local, count, remote, count, 0);
     size_t whole = 0;

@@ -1,4 +1,5 @@
 /* Which threads count, for how long, and what a run says of itself. */
+#include <sched.h>
 #include <signal.h>
 
 #include "support/pythons.h"
@@ -15,6 +16,20 @@ Test(sampling, only_running_threads_count_unless_idle_is_given)
     wall = record_folded(target, "-d", "2.5", "--idle");
     cr_expect_gt(folded_count(wall, "work"), 0);
     cr_expect_eq(folded_count(wall, "parked"), 300 * folded_count(wall, "work"), "%s", wall);
+}
+
+Test(sampling, a_thread_that_waits_for_a_cpu_counts_as_running)
+{
+    const char *spin = "print(flush=True)\nwhile True: pass";
+    const char *cpu = format("%d", sched_getcpu());
+    struct child *target = NULL;
+
+    for (int i = 0; i < 4; i++)
+        target = start_ready(WORDS("taskset", "-c", cpu, any_python(), "-c", spin));
+
+    struct outcome outcome = pyframetop("-r", "2000", "-d", "1", "-p", target->pid_text);
+    cr_expect(g_regex_match_simple(": (\\d\\d+) samples \\(\\1 running\\)", outcome.err, 0, 0), "%s",
+              outcome.err);
 }
 
 Test(sampling, gil_leaves_out_threads_that_run_without_it)
