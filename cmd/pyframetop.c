@@ -10,7 +10,7 @@ static const struct command {
     const char *name, *arguments, *summary;
     command_function *run;
 } commands[] = {
-    {"top", "TARGET", "live view of where the time goes (the default)", command_top},
+    {"top", "[TARGET | FILE]", "live view of where the time goes (the default)", command_top},
     {"record", "TARGET [-o FILE]...", "sample into one or more files", command_record},
     {"dump", "-p PID", "every stack, now", command_dump},
     {"report", "FILE... [-o FILE]...", "merge, filter and convert recordings", command_report},
@@ -45,13 +45,12 @@ static bool dispatch(char **argv, int *status, GError **error)
 int main(int argc, char **argv)
 {
     g_autoptr(GError) error = NULL;
+    char *alone[] = {argv[0], (char *)commands[0].name, NULL};
     int status = 0;
 
     setlocale(LC_CTYPE, "");
-    if (argc < 2) {
-        print_usage(stderr);
-        return EXIT_TROUBLE;
-    }
+    if (argc < 2)
+        argv = alone;
     if (!strcmp(argv[1], "-h") || !strcmp(argv[1], "--help")) {
         print_usage(stdout);
         return 0;

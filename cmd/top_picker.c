@@ -1,0 +1,140 @@
+#include "top_picker.h"
+
+#include <pwd.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "cpython/runtime.h"
+#include "top/picker.h"
+#include "top_terminal.h"
+
+#define REFRESH (2 * NS_PER_S)
+
+enum {
+    MAX_COMMAND = 1000 /* bytes */
+};
+
+static char *read_proc_file(int pid, const char *name, gsize *size)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/%s", pid, name);
+    char *content = NULL;
+
+    g_file_get_contents(path, &content, size, NULL);
+    return content;
+}
+
+/* The program, and the script that may follow it, are known by their last part. */
+char *picker_describe(int pid)
+{
+    gsize size = 0;
+    g_autofree char *words = read_proc_file(pid, "cmdline", &size);
+    g_autoptr(GString) line = g_string_new(NULL);
+
+    for (const char *word = words; word && word < words + size; word += strlen(word) + 1) {
+        bool is_program = *word == '/' && !strchr(word, ' ') && word <= words + strlen(words) + 1;
+
+        g_string_append_printf(line, "%s ", is_program ? strrchr(word, '/') + 1 : word);
+    }
+    return text_printable(g_strchomp(g_string_truncate(line, MAX_COMMAND)->str));
+}
+
+static char *owner_of(const struct process *process)
+{
+    long uid = process_status_number(process, process->pid, "Uid");
+    const struct passwd *user = getpwuid(uid);
+
+    return user ? text_printable(user->pw_name) : g_strdup_printf("%ld", uid);
+}
+
+/* Since the last look, `elapsed` ago; or over its life. */
+static double cpu_share(const struct candidate *candidate, const GArray *before, int64_t elapsed, int64_t age)
+{
+    for (guint i = 0; before && i < before->len; i++)
+        if (g_array_index(before, struct candidate, i).pid == candidate->pid)
+            return (double)MAX(candidate->cpu_time - g_array_index(before, struct candidate, i).cpu_time, 0) /
+                   (double)elapsed;
+    return (double)candidate->cpu_time / (double)MAX(age, 10 * NS_PER_MS);
+}
+
+/* Only what has mapped some file of Python's is looked into. */
+static void consider(struct picker *picker, GArray *found, int pid, int64_t elapsed)
+{
+    g_autofree char *maps = read_proc_file(pid, "maps", NULL);
+
+    if (maps && !strstr(maps, "python"))
+        return;
+
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Process) process = process_open(pid, &error);
+    if (!process) {
+        g_autofree char *command = picker_describe(pid);
+
+        picker->forbidden += !error_is(error, ERROR_GONE) && (maps || g_str_has_prefix(command, "python"));
+        return;
+    }
+
+    g_autoptr(Runtime) runtime = runtime_find(process, NULL);
+    if (!runtime)
+        return;
+
+    struct candidate candidate = {
+        .pid = pid,
+        .parent = (int)process_status_number(process, pid, "PPid"),
+        .threads = (int)process_status_number(process, pid, "Threads"),
+        .cpu_time = MAX(clock_read(process->cpu_clock), 0),
+        .user = owner_of(process),
+        .python = text_printable(runtime->version),
+        .command = picker_describe(pid),
+    };
+    candidate.cpu_share = cpu_share(&candidate, picker->candidates, elapsed, process_age(process));
+    g_array_append_val(found, candidate);
+}
+
+static void look(struct picker *picker, int64_t elapsed)
+{
+    g_autoptr(GDir) processes = g_dir_open("/proc", 0, NULL);
+    GArray *found = picker_new_candidates();
+    guint64 pid;
+
+    picker->forbidden = 0;
+    for (const char *name; processes && (name = g_dir_read_name(processes));)
+        if (g_ascii_string_to_unsigned(name, 10, 1, G_MAXINT, &pid, NULL) && (int)pid != getpid())
+            consider(picker, found, (int)pid, elapsed);
+    picker_set_candidates(picker, found);
+}
+
+void picker_list(void)
+{
+    struct picker picker = {0};
+
+    look(&picker, 0);
+    picker_print(&picker, stdout);
+    fflush(stdout);
+    g_array_unref(picker.candidates);
+}
+
+bool picker_choose(int *pid, GError **error)
+{
+    struct picker picker = {0};
+    int64_t looked = 0;
+
+    if (!terminal_open(error))
+        return false;
+    for (int key = 0; !*pid && key != TERMINAL_QUIT && key != 'q' && key != PRESS_ESCAPE;) {
+        int64_t now = clock_now();
+
+        if (!picker.candidates || now - looked >= REFRESH) {
+            look(&picker, now - looked);
+            looked = now;
+        }
+        picker_draw(&picker, terminal_canvas());
+        key = terminal_wait((int)((looked + REFRESH - now) / NS_PER_MS) + 1);
+        if (!list_press(&picker.list, key) && key == PRESS_ENTER)
+            *pid = picker.chosen;
+    }
+    terminal_close();
+    g_array_unref(picker.candidates);
+    return true;
+}
