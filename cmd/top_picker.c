@@ -25,17 +25,21 @@ static char *read_proc_file(int pid, const char *name, gsize *size)
     return content;
 }
 
-/* The program, and the script that may follow it, are known by their last part. */
+/* A program is known by its last part, and an interpreter that runs one goes without saying. */
 char *picker_describe(int pid)
 {
     gsize size = 0;
     g_autofree char *words = read_proc_file(pid, "cmdline", &size);
     g_autoptr(GString) line = g_string_new(NULL);
+    bool is_program = true;
 
-    for (const char *word = words; word && word < words + size; word += strlen(word) + 1) {
-        bool is_program = *word == '/' && !strchr(word, ' ') && word <= words + strlen(words) + 1;
-
-        g_string_append_printf(line, "%s ", is_program ? strrchr(word, '/') + 1 : word);
+    for (const char *word = words, *next; word && word < words + size; word = next) {
+        next = word + strlen(word) + 1;
+        if (is_program && *word == '/' && !strchr(word, ' '))
+            word = strrchr(word, '/') + 1;
+        is_program = !line->len && g_str_has_prefix(word, "python") && next < words + size && *next != '-';
+        if (!is_program)
+            g_string_append_printf(line, "%s ", word);
     }
     return text_printable(g_strchomp(g_string_truncate(line, MAX_COMMAND)->str));
 }
@@ -69,9 +73,9 @@ static void consider(struct picker *picker, GArray *found, int pid, int64_t elap
     g_autoptr(GError) error = NULL;
     g_autoptr(Process) process = process_open(pid, &error);
     if (!process) {
-        g_autofree char *command = picker_describe(pid);
+        g_autofree char *program = read_proc_file(pid, "cmdline", NULL);
 
-        picker->forbidden += !error_is(error, ERROR_GONE) && (maps || g_str_has_prefix(command, "python"));
+        picker->forbidden += !error_is(error, ERROR_GONE) && (maps || (program && strstr(program, "python")));
         return;
     }
 

@@ -7,7 +7,7 @@
 
 enum {
     ROOT_MARKERS = 2,
-    /* With their share of hash tables and tallies. */
+    /* With their share of hash tables and digests. */
     PATH_BYTES = 64,
     ENTRY_BYTES = 64,
     THREAD_BYTES = 512,

@@ -9,7 +9,7 @@
 enum {
     FIGURE_WIDTH = 6,
     TIME_WIDTH = 8,
-    SHORTEST_PLACE = 6,
+    SHORTEST_PLACE = 12,
     /* The widths of terminal from which more columns show. */
     ROOM_FOR_BOTH = 56,
     ROOM_FOR_TREND = 76,
@@ -40,26 +40,26 @@ static int compare_rows(const void *left, const void *right, void *catalog)
                   catalog_frame((struct catalog *)catalog, b->row->frame)->label);
 }
 
-GArray *columns_rank(const struct tally *tally, enum sort sort)
+GArray *columns_rank(const struct digest *digest, enum sort sort)
 {
-    GArray *ranked = g_array_sized_new(FALSE, FALSE, sizeof(struct ranked_row), tally->rows->len);
+    GArray *ranked = g_array_sized_new(FALSE, FALSE, sizeof(struct ranked_row), digest->rows->len);
 
-    for (guint i = 0; i < tally->rows->len; i++) {
-        const struct tally_row *row = &g_array_index(tally->rows, struct tally_row, i);
-        struct ranked_row entry = {.key = catalog_frame(tally->catalog, row->frame)->key, .row = row};
+    for (guint i = 0; i < digest->rows->len; i++) {
+        const struct digest_row *row = &g_array_index(digest->rows, struct digest_row, i);
+        struct ranked_row entry = {.key = catalog_frame(digest->catalog, row->frame)->key, .row = row};
 
         entry.weights[sort >= SORT_TOTAL] = sort_weight(sort, row->figures.own);
         entry.weights[sort < SORT_TOTAL] = sort_weight(sort, row->figures.total);
-        if (!tally->matches || tally->matches[row->frame])
+        if (!digest->matches || digest->matches[row->frame])
             g_array_append_val(ranked, entry);
     }
-    g_array_sort_with_data(ranked, compare_rows, (void *)tally->catalog);
+    g_array_sort_with_data(ranked, compare_rows, (void *)digest->catalog);
     return ranked;
 }
 
-struct figure_text columns_percent(const struct tally *tally, uint64_t samples)
+struct figure_text columns_percent(const struct digest *digest, uint64_t samples)
 {
-    double percent = 100 * (double)samples / tally->full;
+    double percent = 100 * (double)samples / digest->full;
     struct figure_text figure;
 
     if (percent < 99999)
@@ -96,8 +96,8 @@ static struct layout layout_of(const struct columns *columns, const struct canva
 
     return (struct layout){
         .has_group = {has_both || columns->sort < SORT_TOTAL, has_both || columns->sort >= SORT_TOTAL},
-        .has_detail = columns->has_trend && canvas->width >= ROOM_FOR_DETAIL && columns->tally->span.ticks,
-        .has_trend = columns->has_trend && canvas->width >= ROOM_FOR_TREND && columns->tally->span.ticks,
+        .has_detail = columns->has_trend && canvas->width >= ROOM_FOR_DETAIL && columns->digest->span.ticks,
+        .has_trend = columns->has_trend && canvas->width >= ROOM_FOR_TREND && columns->digest->span.ticks,
     };
 }
 
@@ -147,16 +147,16 @@ void columns_draw_heading(const struct columns *columns, struct area *area, cons
     pen_printf(&pen, STYLE_HEADING, "  %s%s", layout.has_trend ? "TREND      " : "", title);
 }
 
-void columns_draw_percent(struct pen *pen, const struct tally *tally, uint64_t samples, enum style style)
+void columns_draw_percent(struct pen *pen, const struct digest *digest, uint64_t samples, enum style style)
 {
     if (samples)
-        pen_printf(pen, style, "%*s", FIGURE_WIDTH, columns_percent(tally, samples).text);
+        pen_printf(pen, style, "%*s", FIGURE_WIDTH, columns_percent(digest, samples).text);
     else
         pen_printf(pen, STYLE_DIM, "%*s·", FIGURE_WIDTH - 1, "");
 }
 
 /* To the scale of the row's own peak, but a small row stays low. */
-static void draw_trend(struct pen *pen, const struct columns *columns, const struct tally_row *row)
+static void draw_trend(struct pen *pen, const struct columns *columns, const struct digest_row *row)
 {
     static const char *const levels[] = {" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇"};
     const int top = G_N_ELEMENTS(levels) - 1;
@@ -166,7 +166,7 @@ static void draw_trend(struct pen *pen, const struct columns *columns, const str
         struct amount amount = {(uint64_t)row->cpu_trend[i], (uint64_t)row->wait_trend[i]};
 
         shares[i] = (double)sort_weight(columns->sort, amount) /
-                    (double)MAX(columns->tally->ledger->slices[i].span.ticks, 1);
+                    (double)MAX(columns->digest->ledger->slices[i].span.ticks, 1);
         peak = MAX(peak, shares[i]);
     }
     for (int i = 0; i < SLICES; i++)
@@ -175,22 +175,22 @@ static void draw_trend(struct pen *pen, const struct columns *columns, const str
     pen_take(pen, 1);
 }
 
-static void draw_group(struct pen pen, const struct tally *tally, struct amount amount,
+static void draw_group(struct pen pen, const struct digest *digest, struct amount amount,
                        const uint64_t *gil_wait)
 {
     uint64_t samples = amount.cpu + amount.wait;
-    double time = (double)samples * (double)facts_sample_time(&tally->ledger->facts);
+    double time = (double)samples * (double)facts_sample_time(&digest->ledger->facts);
 
-    columns_draw_percent(&pen, tally, amount.cpu, STYLE_CPU);
-    columns_draw_percent(&pen, tally, amount.wait, STYLE_WAIT);
+    columns_draw_percent(&pen, digest, amount.cpu, STYLE_CPU);
+    columns_draw_percent(&pen, digest, amount.wait, STYLE_WAIT);
     if (pen_room(&pen) && gil_wait)
-        columns_draw_percent(&pen, tally, *gil_wait, STYLE_WAIT);
+        columns_draw_percent(&pen, digest, *gil_wait, STYLE_WAIT);
     if (pen_room(&pen) && samples)
         pen_printf(&pen, STYLE_PLAIN, "%*s", TIME_WIDTH, columns_time((int64_t)MIN(time, 1e18)).text);
 }
 
 void columns_draw(const struct columns *columns, struct pen *pen, const struct figures *figures,
-                  const struct tally_row *row)
+                  const struct digest_row *row)
 {
     struct layout layout = layout_of(columns, pen->canvas);
 
@@ -198,7 +198,7 @@ void columns_draw(const struct columns *columns, struct pen *pen, const struct f
         struct pen part = pen_take(pen, layout.has_group[is_total] ? group_width(layout, is_total) : 0);
 
         if (figures)
-            draw_group(part, columns->tally, is_total ? figures->total : figures->own,
+            draw_group(part, columns->digest, is_total ? figures->total : figures->own,
                        is_total ? NULL : &figures->gil_wait);
     }
     pen_take(pen, 2);
@@ -220,17 +220,28 @@ void columns_draw_mark(struct pen *pen, const struct known_frame *known)
                mark);
 }
 
-void columns_draw_label(struct pen *pen, const struct tally *tally, frame_id id)
+/* Whole directories go first, and a file's name is not cut down to a stub. */
+static void draw_place(struct pen *pen, const char *place)
 {
-    const struct known_frame *frame = catalog_frame(tally->catalog, id);
+    pen_take(pen, 2);
+    while (canvas_text_width(pen->canvas, place) > pen_room(pen) && strchr(place, '/'))
+        place = strchr(place, '/') + 1;
+    if (pen_room(pen) >= MIN(canvas_text_width(pen->canvas, place), SHORTEST_PLACE))
+        pen_text_end(pen, STYLE_DIM, place);
+}
+
+void columns_draw_label(struct pen *pen, const struct digest *digest, frame_id id)
+{
+    const struct known_frame *frame = catalog_frame(digest->catalog, id);
     const char *rest = frame->label + frame->name_length;
     g_autofree char *name = g_strndup(frame->label, frame->name_length);
+    enum style style = digest->matches && digest->matches[id] ? STYLE_MATCH : STYLE_PLAIN;
 
-    pen_text(pen, tally->matches && tally->matches[id] ? STYLE_MATCH : STYLE_PLAIN, name);
-    if (*rest && pen_room(pen) > SHORTEST_PLACE) {
+    /* A Python name says most at its end, after its classes; a C++ name ends in its arguments. */
+    (frame->frame->kind == FRAME_PYTHON ? pen_text_end : pen_text)(pen, style, name);
+    if (*rest) {
         g_autofree char *place = g_strndup(rest + strlen(" ("), strlen(rest) - strlen(" ()"));
 
-        pen_take(pen, 2);
-        pen_text_end(pen, STYLE_DIM, place);
+        draw_place(pen, place);
     }
 }

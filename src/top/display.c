@@ -35,15 +35,15 @@ struct display *display_new(struct history *history, const struct display_option
     return view;
 }
 
-void display_forget_tally(struct display *view)
+void display_forget_digest(struct display *view)
 {
     g_clear_pointer(&view->ranked, g_array_unref);
-    g_clear_pointer(&view->tally, tally_free);
+    g_clear_pointer(&view->digest, digest_free);
 }
 
 void display_free(struct display *view)
 {
-    display_forget_tally(view);
+    display_forget_digest(view);
     g_clear_pointer(&view->frozen, ledger_free);
     g_free(view->filter);
     g_free(view->prompt.question);
@@ -58,7 +58,7 @@ void display_free(struct display *view)
 
 void display_add(struct display *view, const struct batch *batch)
 {
-    display_forget_tally(view);
+    display_forget_digest(view);
     history_add(view->history, batch);
     if (batch->ends_slice && view->message && !--view->message_slices)
         g_clear_pointer(&view->message, g_free);
@@ -104,7 +104,7 @@ static enum page_id page_of(const struct display *view)
 
 uint64_t display_function_key(const struct display *view, frame_id frame)
 {
-    const struct catalog *catalog = view->tally->catalog;
+    const struct catalog *catalog = view->digest->catalog;
 
     return catalog_frame(catalog, catalog_frame(catalog, frame)->function)->key;
 }
@@ -120,7 +120,7 @@ static void set_filter(struct display *view, const char *filter)
     g_free(view->filter);
     view->filter = *filter ? g_strdup(filter) : NULL;
     memset(view->lists, 0, sizeof view->lists);
-    display_forget_tally(view);
+    display_forget_digest(view);
 }
 
 static enum display_request edit_prompt(struct display *view, int key)
@@ -191,7 +191,7 @@ static bool change_scope(struct display *view, int key)
         scope->is_narrowed = false;
     else
         return false;
-    display_forget_tally(view);
+    display_forget_digest(view);
     return true;
 }
 
@@ -204,7 +204,7 @@ static enum display_request steer_sampling(struct display *view, int key)
     }
     if (key == 'n')
         return DISPLAY_NATIVE;
-    display_forget_tally(view);
+    display_forget_digest(view);
     if (key == 'r')
         history_reset(view->history);
     if (view->frozen)
@@ -242,13 +242,14 @@ enum display_request display_press(struct display *view, int key)
 
 void display_draw_emptiness(const struct display *view, struct area area)
 {
-    const struct tally *tally = view->tally;
-    const char *reason = !tally->ledger->round ? (view->ending ? "There were no samples." : "No samples yet.")
-                         : view->filter        ? "Nothing matches the filter. Esc clears it."
-                         : tally->left_out_as_idle ? "Every thread is idle. Press i to see where they wait."
-                         : view->scope.gil         ? "No thread held the GIL. Press g to count the others."
-                         : view->scope.slices      ? "Nothing in the last seconds. Press t for the whole run."
-                                                   : "No samples.";
+    const struct digest *digest = view->digest;
+    const char *reason = !digest->ledger->round
+                             ? (view->ending ? "There were no samples." : "No samples yet.")
+                         : view->filter             ? "Nothing matches the filter. Esc clears it."
+                         : digest->left_out_as_idle ? "Every thread is idle. Press i to see where they wait."
+                         : view->scope.gil          ? "No thread held the GIL. Press g to count the others."
+                         : view->scope.slices ? "Nothing in the last seconds. Press t for the whole run."
+                                              : "No samples.";
 
     if (area.height > 1)
         area_take_line(&area);
@@ -340,19 +341,19 @@ static void draw_footer(const struct display *view, struct pen pen)
 }
 
 /* A function's own page has its lines, and all of its callers whatever the filter. */
-static void make_tally(struct display *view)
+static void make_digest(struct display *view)
 {
     struct scope scope = view->scope;
     bool is_for_detail = view->visits->len;
 
-    if (is_for_detail != view->tally_is_for_detail)
-        display_forget_tally(view);
-    if (view->tally)
+    if (is_for_detail != view->digest_is_for_detail)
+        display_forget_digest(view);
+    if (view->digest)
         return;
     scope.by_line |= is_for_detail;
     scope.filter = is_for_detail ? NULL : view->filter;
-    view->tally = tally_new(view->frozen ?: history_ledger(view->history), &scope);
-    view->tally_is_for_detail = is_for_detail;
+    view->digest = digest_new(view->frozen ?: history_ledger(view->history), &scope);
+    view->digest_is_for_detail = is_for_detail;
 }
 
 void display_draw(struct display *view, struct canvas *canvas)
@@ -360,7 +361,7 @@ void display_draw(struct display *view, struct canvas *canvas)
     struct area area = {canvas, 0, canvas->height};
 
     canvas_resize(canvas, canvas->width, canvas->height);
-    make_tally(view);
+    make_digest(view);
     if (area.height >= LINES_FOR_FOOTER || (view->prompt.question && area.height))
         draw_footer(view, pen_at(canvas, --area.height));
     header_draw(view, &area);

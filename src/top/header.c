@@ -17,28 +17,28 @@ enum {
 
 char *header_describe_time(const struct display *view)
 {
-    const struct span *span = &view->tally->span;
+    const struct span *span = &view->digest->span;
 
     if (view->scope.slices)
         return g_strdup_printf("last %.0f s", MAX((double)span->duration / NS_PER_S, 1));
     if (!span->ticks && !view->options.pid)
-        return g_strdup_printf("%.0f samples", view->tally->full);
+        return g_strdup_printf("%.0f samples", view->digest->full);
     return g_strdup_printf("all %s", columns_time(span->duration).text);
 }
 
 static char *describe_cost(const struct display *view)
 {
-    const struct tally *tally = view->tally;
-    double seconds = (double)tally->span.duration / NS_PER_S, percent = 100 / seconds / NS_PER_S;
+    const struct digest *digest = view->digest;
+    double seconds = (double)digest->span.duration / NS_PER_S, percent = 100 / seconds / NS_PER_S;
 
-    if (!tally->span.ticks || seconds <= 0)
+    if (!digest->span.ticks || seconds <= 0)
         return g_strdup("");
 
     g_autofree char *own = view->options.pid
-                               ? g_strdup_printf("our CPU %.1f%%, ", (double)tally->span.own_cpu * percent)
+                               ? g_strdup_printf("our CPU %.1f%%, ", (double)digest->span.own_cpu * percent)
                                : g_strdup("");
-    return g_strdup_printf("%.0f Hz, %spaused %.2f%%", (double)tally->span.ticks / seconds, own,
-                           (double)tally->span.paused * percent);
+    return g_strdup_printf("%.0f Hz, %spaused %.2f%%", (double)digest->span.ticks / seconds, own,
+                           (double)digest->span.paused * percent);
 }
 
 static void draw_fact(struct pen *pen, const char *name, const char *value)
@@ -57,7 +57,7 @@ static void draw_title(const struct display *view, struct pen pen)
     g_autofree char *cost = describe_cost(view);
 
     draw_fact(&pen, "PID", pid);
-    draw_fact(&pen, "Python", view->tally->ledger->facts.python);
+    draw_fact(&pen, "Python", view->digest->ledger->facts.python);
 
     int room = pen_room(&pen) - (int)strlen(cost) - 3;
     struct pen title = pen_take(&pen, room >= SHORTEST_TITLE ? room : pen_room(&pen));
@@ -67,10 +67,10 @@ static void draw_title(const struct display *view, struct pen pen)
 
 static struct pen open_bar(struct pen *pen, const char *name)
 {
-    pen_printf(pen, STYLE_LABEL, " %-4s", name);
+    pen_printf(pen, STYLE_LABEL, " %-5s", name);
     pen_text(pen, STYLE_DIM, "[");
 
-    struct pen bar = pen_take(pen, MAX(pen->canvas->width * 2 / 5 - 10, 10));
+    struct pen bar = pen_take(pen, MAX(pen->canvas->width * 2 / 5 - 11, 10));
     pen_text(pen, STYLE_DIM, "]");
     pen_take(pen, 1);
     return bar;
@@ -89,16 +89,16 @@ static void draw_meter(struct pen *pen, const char *name, double share, enum sty
 
 static void draw_census(const struct display *view, struct pen *pen)
 {
-    const struct tally *tally = view->tally;
+    const struct digest *digest = view->digest;
     unsigned running = 0, waiting = 0, idle = 0;
 
-    for (uint32_t thread = 0; thread < tally->threads->len; thread++) {
-        const struct presence *presence = ledger_presence(tally->ledger, thread);
+    for (uint32_t thread = 0; thread < digest->threads->len; thread++) {
+        const struct presence *presence = ledger_presence(digest->ledger, thread);
 
-        if (presence->round && presence->round == tally->ledger->round) {
-            const struct entry *entry = catalog_entry(tally->catalog, presence->entry);
+        if (presence->round && presence->round == digest->ledger->round) {
+            const struct entry *entry = catalog_entry(digest->catalog, presence->entry);
 
-            ++*(entry->state & STATE_RUNNING ? &running : tally_is_idle(tally, entry) ? &idle : &waiting);
+            ++*(entry->state & STATE_RUNNING ? &running : digest_is_idle(digest, entry) ? &idle : &waiting);
         }
     }
 
@@ -109,16 +109,16 @@ static void draw_census(const struct display *view, struct pen *pen)
 
 static void draw_meters(const struct display *view, struct area *area)
 {
-    const struct tally *tally = view->tally;
+    const struct digest *digest = view->digest;
     struct pen cpu = area_take_line(area), gil = area_take_line(area);
-    double queue = (double)tally->gil_wait / tally->full;
+    double queue = (double)digest->gil_wait / digest->full;
     uint64_t running = 0;
 
     for (enum time_kind kind = 0; kind < TIME_WAITING; kind++)
-        running += tally->kinds[kind];
-    draw_meter(&cpu, "CPU", (double)running / tally->full, STYLE_CPU);
+        running += digest->kinds[kind];
+    draw_meter(&cpu, "CPU", (double)running / digest->full, STYLE_CPU);
     draw_census(view, &cpu);
-    draw_meter(&gil, "GIL", (double)tally->gil_held / tally->full, STYLE_KIND + TIME_GC);
+    draw_meter(&gil, "GIL", (double)digest->gil_held / digest->full, STYLE_KIND + TIME_GC);
     if (queue < 0.005)
         pen_text(&gil, STYLE_PLAIN, "no contention");
     else
@@ -155,28 +155,28 @@ static int draw_legend(struct pen pen, const uint64_t *kinds, double all, bool i
     return width;
 }
 
-static void draw_split(const struct tally *tally, struct pen pen)
+static void draw_split(const struct digest *digest, struct pen pen)
 {
     struct pen bar = open_bar(&pen, "Time");
     int start = bar.x, width = pen_room(&bar);
     double all = 0, before = 0;
 
     for (enum time_kind kind = 0; kind < TIME_KINDS; kind++)
-        all += (double)tally->kinds[kind];
+        all += (double)digest->kinds[kind];
     if (all == 0)
         return;
     for (enum time_kind kind = 0; kind < TIME_KINDS; kind++) {
-        before += (double)tally->kinds[kind];
+        before += (double)digest->kinds[kind];
         pen_repeat(&bar, STYLE_KIND + kind, glyph_of(pen.canvas, kind),
                    start + (int)lround(before / all * width) - bar.x);
     }
-    draw_legend(pen, tally->kinds, all,
-                draw_legend(pen_at(pen.canvas, -1), tally->kinds, all, false) > pen_room(&pen));
+    draw_legend(pen, digest->kinds, all,
+                draw_legend(pen_at(pen.canvas, -1), digest->kinds, all, false) > pen_room(&pen));
 }
 
 void header_draw(struct display *view, struct area *area)
 {
-    const struct run_facts *facts = &view->tally->ledger->facts;
+    const struct run_facts *facts = &view->digest->ledger->facts;
     int lines = area->canvas->height;
 
     if (lines >= LINES_FOR_TITLE)
@@ -187,10 +187,10 @@ void header_draw(struct display *view, struct area *area)
         draw_fact(&pen, "JIT", facts->jits);
         draw_fact(&pen, "Eval hook", facts->eval_hook);
     }
-    if (lines >= LINES_FOR_METERS && (view->options.pid || view->tally->span.ticks))
+    if (lines >= LINES_FOR_METERS && (view->options.pid || view->digest->span.ticks))
         draw_meters(view, area);
     if (lines >= LINES_FOR_SPLIT)
-        draw_split(view->tally, area_take_line(area));
+        draw_split(view->digest, area_take_line(area));
     if (view->ending) {
         struct pen pen = area_take_line(area);
 

@@ -31,6 +31,7 @@ bool list_press(struct list *list, int key)
         list->top += abs(moves[i].rows) == page && page > 1 ? moves[i].rows : 0;
         list->direction = key == PRESS_HOME ? 0 : moves[i].rows < 0 ? -1 : 1;
         list->key = 0;
+        list->was_moved = true;
         return true;
     }
     return false;
@@ -63,11 +64,13 @@ void *list_settle(struct list *list, GArray *rows, int height)
         if (key_at(rows, i) == list->key)
             list->cursor = i;
 
-    int wanted = list->direction ? CLAMP(list->cursor, 0, count - 1) : 0;
+    int wanted = list->direction ? CLAMP(list->cursor, 0, count - 1) : list->was_moved ? 0 : list->start;
     int found = next_with_key(rows, wanted, step);
 
     list->cursor = found >= 0 ? found : next_with_key(rows, wanted, -step);
     list->height = height;
+    if (!list->was_moved)
+        list->top = list->start - height / 4;
     list->top = CLAMP(list->top, list->cursor - height + 1, list->cursor);
     if (next_with_key(rows, list->cursor - 1, -1) < 0 && list->cursor < height)
         list->top = 0;

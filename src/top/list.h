@@ -31,11 +31,13 @@ struct area {
 /* A pen for its first line, which it then no longer has. */
 struct pen area_take_line(struct area *area);
 
-/* Start with zeroes. Until it is moved the cursor stays at the top; then it stays with its row. */
+/* Start with zeroes. The cursor stays with its row, but Home keeps it at the top. */
 struct list {
     int cursor, top, height;
-    int direction; /* of the last move; 0 before the first */
+    int direction; /* of the last move; 0 before the first, and after Home */
     uint64_t key;  /* of the cursor's row */
+    bool was_moved;
+    int start; /* the row that it is on until then */
 };
 
 /* False if the key is not one that moves. */

@@ -25,7 +25,7 @@ struct part {
 
 struct detail {
     struct display *view;
-    const struct tally *tally;
+    const struct digest *digest;
     struct columns columns;
     frame_id function;
     struct part whole;
@@ -48,17 +48,17 @@ static struct visit *visit_of(const struct display *view)
     return &g_array_index(view->visits, struct visit, view->visits->len - 1);
 }
 
-static frame_id function_at(const struct tally *tally, uint32_t node)
+static frame_id function_at(const struct digest *digest, uint32_t node)
 {
-    return catalog_frame(tally->catalog, tally_node(tally, node)->frame)->function;
+    return catalog_frame(digest->catalog, digest_node(digest, node)->frame)->function;
 }
 
-static void count_node(const struct tally *tally, struct part *part, uint32_t node)
+static void count_node(const struct digest *digest, struct part *part, uint32_t node)
 {
-    amount_add(&part->figures.own, tally_own(tally, node));
+    amount_add(&part->figures.own, digest_own(digest, node));
     if (node >= part->counted_to) {
-        amount_add(&part->figures.total, tally_node(tally, node)->total);
-        part->counted_to = tally_node(tally, node)->end;
+        amount_add(&part->figures.total, digest_node(digest, node)->total);
+        part->counted_to = digest_node(digest, node)->end;
     }
 }
 
@@ -74,28 +74,29 @@ static struct part *part_for(struct detail *detail, uint32_t *places, enum secti
 
 static void gather(struct detail *detail)
 {
-    const struct tally *tally = detail->tally;
-    g_autofree uint32_t *places = g_new0(uint32_t, (size_t)tally->catalog->frames->len * SECTIONS);
+    const struct digest *digest = detail->digest;
+    g_autofree uint32_t *places = g_new0(uint32_t, (size_t)digest->catalog->frames->len * SECTIONS);
 
-    for (uint32_t id = 1; id < tally->nodes->len; id++) {
-        const struct node *node = tally_node(tally, id);
-        frame_id function = function_at(tally, id);
+    for (uint32_t id = 1; id < digest->nodes->len; id++) {
+        const struct node *node = digest_node(digest, id);
+        frame_id function = function_at(digest, id);
 
-        if (node->parent && function_at(tally, node->parent) == detail->function)
-            count_node(tally, part_for(detail, places, CALLEES, function), id);
+        if (node->parent && function_at(digest, node->parent) == detail->function)
+            count_node(digest, part_for(detail, places, CALLEES, function), id);
         if (function != detail->function)
             continue;
         detail->thread = node->thread;
-        count_node(tally, &detail->whole, id);
-        count_node(tally, part_for(detail, places, LINES, node->frame), id);
+        count_node(digest, &detail->whole, id);
+        count_node(digest, part_for(detail, places, LINES, node->frame), id);
         if (node->parent)
-            count_node(tally, part_for(detail, places, CALLERS, tally_node(tally, node->parent)->frame), id);
+            count_node(digest, part_for(detail, places, CALLERS, digest_node(digest, node->parent)->frame),
+                       id);
     }
 }
 
 static const struct frame *frame_of(const struct detail *detail, frame_id id)
 {
-    return catalog_frame(detail->tally->catalog, id)->frame;
+    return catalog_frame(detail->digest->catalog, id)->frame;
 }
 
 static int heaviest_first(const void *left, const void *right, void *sort)
@@ -123,7 +124,7 @@ static void add_relatives(struct detail *detail, enum section section, const cha
         add_row(detail, (struct row){.heading = heading});
     for (guint i = 0; i < shown; i++) {
         const struct part *part = &g_array_index(parts, struct part, i);
-        uint64_t key = catalog_frame(detail->tally->catalog, part->frame)->key;
+        uint64_t key = catalog_frame(detail->digest->catalog, part->frame)->key;
 
         add_row(detail, (struct row){.key = hash_mix(section, key) | 1, .part = part});
     }
@@ -144,15 +145,15 @@ static const char *source_line(const struct detail *detail, int line)
 static void ask_for_source(const struct detail *detail)
 {
     const struct display_host *host = &detail->view->options.host;
-    const struct known_thread *thread = catalog_thread(detail->tally->catalog, detail->thread);
+    const struct known_thread *thread = catalog_thread(detail->digest->catalog, detail->thread);
     g_autoptr(Profile) profile = profile_new();
     struct sample sample = {
-        .time = detail->tally->ledger->is_recording ? 0 : detail->tally->ledger->facts.duration,
+        .time = detail->digest->ledger->is_recording ? 0 : detail->digest->ledger->facts.duration,
         .count = 1,
         .thread = profile_intern_thread(profile, &(struct profile_thread){.pid = thread->pid}),
     };
 
-    *profile_facts(profile) = detail->tally->ledger->facts;
+    *profile_facts(profile) = detail->digest->ledger->facts;
     for (guint i = 0; i < detail->parts[LINES]->len; i++) {
         frame_id frame = profile_intern_frame(
             profile, frame_of(detail, g_array_index(detail->parts[LINES], struct part, i).frame));
@@ -177,10 +178,11 @@ static void add_line(struct detail *detail, int line, const struct part *part)
     add_row(detail, (struct row){.key = (uint64_t)line << 8 | 0x80, .part = part, .line = line ?: -1});
 }
 
+/* Line 0, which stands for none, comes last. */
 static int by_line(const void *left, const void *right, void *detail)
 {
-    int a = frame_of(detail, ((const struct part *)left)->frame)->line;
-    int b = frame_of(detail, ((const struct part *)right)->frame)->line;
+    unsigned a = frame_of(detail, ((const struct part *)left)->frame)->line - 1U;
+    unsigned b = frame_of(detail, ((const struct part *)right)->frame)->line - 1U;
 
     return (a > b) - (a < b);
 }
@@ -193,7 +195,17 @@ static const char *heading_of_lines(const struct detail *detail, int line)
         return host->source_line ? "Lines (cannot read the source)" : "Lines (--source-dir gives their text)";
     if (host->source_changed(host->data, frame_of(detail, detail->function)->path))
         return "Lines (the file has changed since)";
-    return detail->tally->ledger->facts.approximate_lines ? "Lines (approximate under this JIT)" : "Lines";
+    return detail->digest->ledger->facts.approximate_lines ? "Lines (approximate under this JIT)" : "Lines";
+}
+
+/* A blank line may be the end of the function. */
+static void add_lines_after(struct detail *detail, int line, int next)
+{
+    for (int64_t after = line + 1L; line && after - line <= CONTEXT_LINES && after != next; after++) {
+        if (!*(source_line(detail, (int)after) ?: ""))
+            return;
+        add_line(detail, (int)after, NULL);
+    }
 }
 
 static void add_lines(struct detail *detail)
@@ -204,22 +216,22 @@ static void add_lines(struct detail *detail)
     g_array_sort_with_data(parts, by_line, detail);
 
     const struct part *part = (struct part *)parts->data, *end = part + parts->len;
-    if (!frame_of(detail, end[-1].frame)->line)
+    int line = frame_of(detail, part->frame)->line;
+    if (!line)
         return;
     if (detail->view->options.host.want_source)
         ask_for_source(detail);
-    add_row(detail, (struct row){.heading = heading_of_lines(detail, frame_of(detail, end[-1].frame)->line)});
-    if (first < frame_of(detail, part->frame)->line)
+    add_row(detail, (struct row){.heading = heading_of_lines(detail, line)});
+    if (first < line) {
         add_line(detail, first, NULL);
-    for (; part < end; part++) {
-        int64_t line = frame_of(detail, part->frame)->line;
-        int64_t next = part + 1 < end ? frame_of(detail, part[1].frame)->line : G_MAXINT;
-
-        for (int64_t before = MAX(line - CONTEXT_LINES, first); before < line; before++)
-            add_line(detail, (int)before, NULL);
-        add_line(detail, (int)line, part);
-        for (int64_t after = line + 1; line && after <= line + CONTEXT_LINES && after < next; after++)
-            add_line(detail, (int)after, NULL);
+        add_lines_after(detail, first, line);
+    }
+    for (int next; part < end; part++, line = next) {
+        next = part + 1 < end ? frame_of(detail, part[1].frame)->line : 0;
+        for (int before = MAX(line - CONTEXT_LINES, first); before < line; before++)
+            add_line(detail, before, NULL);
+        add_line(detail, line, part);
+        add_lines_after(detail, line, next);
     }
 }
 
@@ -235,14 +247,14 @@ static void draw_row(struct pen *pen, const void *item, void *data)
     } else if (row->more) {
         pen_printf(pen, STYLE_DIM, "    ▸ %u more", row->more);
     } else if (row->line < 0) {
-        pen_text(pen, STYLE_DIM, row->part ? "   ? no line" : "   …");
+        pen_text(pen, STYLE_DIM, row->part ? "     (instructions that have no line)" : "   …");
     } else if (row->line) {
         pen_printf(pen, STYLE_DIM, "%4d ", row->line);
         pen_text(pen, row->part ? STYLE_STRONG : STYLE_PLAIN,
                  text ? text + MIN((size_t)detail->indent, strspn(text, " ")) : "");
     } else {
-        columns_draw_mark(pen, catalog_frame(detail->tally->catalog, row->part->frame));
-        columns_draw_label(pen, detail->tally, row->part->frame);
+        columns_draw_mark(pen, catalog_frame(detail->digest->catalog, row->part->frame));
+        columns_draw_label(pen, detail->digest, row->part->frame);
     }
 }
 
@@ -270,10 +282,10 @@ static void draw_function(struct detail *detail, struct area area)
 
 static void draw(struct display *view, struct area area)
 {
-    const struct catalog *catalog = view->tally->catalog;
+    const struct catalog *catalog = view->digest->catalog;
     struct detail detail = {.view = view,
-                            .tally = view->tally,
-                            .columns = {view->tally, sort_as_total(view->sort), false},
+                            .digest = view->digest,
+                            .columns = {view->digest, sort_as_total(view->sort), false},
                             .indent = G_MAXINT};
 
     while (detail.function < catalog->frames->len &&

@@ -14,20 +14,20 @@ struct box {
 /* The boxes are in order of depth, and then from left to right. */
 struct flame {
     struct display *view;
-    const struct tally *tally;
+    const struct digest *digest;
     GArray *boxes;
 };
 
 #define box_at(flame, index) (&g_array_index((flame)->boxes, struct box, index))
 
-static const struct known_frame *frame_of(const struct tally *tally, uint32_t node)
+static const struct known_frame *frame_of(const struct digest *digest, uint32_t node)
 {
-    return catalog_frame(tally->catalog, tally_node(tally, node)->frame);
+    return catalog_frame(digest->catalog, digest_node(digest, node)->frame);
 }
 
 static double weight_of(const struct flame *flame, uint32_t node)
 {
-    return (double)sort_weight(flame->view->sort, tally_node(flame->tally, node)->total);
+    return (double)sort_weight(flame->view->sort, digest_node(flame->digest, node)->total);
 }
 
 static uint64_t path_key(const struct display *view, int depth)
@@ -35,30 +35,30 @@ static uint64_t path_key(const struct display *view, int depth)
     return g_array_index(view->flame_path, uint64_t, depth - 1);
 }
 
-static int by_label(const void *left, const void *right, void *tally)
+static int by_label(const void *left, const void *right, void *digest)
 {
-    return strcmp(frame_of(tally, ((const struct box *)left)->node)->label,
-                  frame_of(tally, ((const struct box *)right)->node)->label);
+    return strcmp(frame_of(digest, ((const struct box *)left)->node)->label,
+                  frame_of(digest, ((const struct box *)right)->node)->label);
 }
 
 /* Down to the zoom, the one child on the cursor's path has the whole width. */
 static void add_children(struct flame *flame, int index)
 {
-    const struct tally *tally = flame->tally;
+    const struct digest *digest = flame->digest;
     struct box parent = *box_at(flame, index);
     double scale = (parent.right - parent.left) / weight_of(flame, parent.node), left = parent.left;
     bool is_zoomed = parent.depth < (int)flame->view->zoom;
     guint first = flame->boxes->len;
 
-    for (uint32_t id = parent.node + 1; id < tally_node(tally, parent.node)->end;
-         id = tally_node(tally, id)->end) {
+    for (uint32_t id = parent.node + 1; id < digest_node(digest, parent.node)->end;
+         id = digest_node(digest, id)->end) {
         double weight = weight_of(flame, id), width = is_zoomed ? parent.right : weight * scale;
 
-        if (is_zoomed ? weight > 0 && frame_of(tally, id)->key == path_key(flame->view, parent.depth + 1)
+        if (is_zoomed ? weight > 0 && frame_of(digest, id)->key == path_key(flame->view, parent.depth + 1)
                       : width >= 1)
             g_array_append_vals(flame->boxes, &(struct box){id, index, parent.depth + 1, 0, width}, 1);
     }
-    qsort_r(box_at(flame, first), flame->boxes->len - first, sizeof parent, by_label, (void *)tally);
+    qsort_r(box_at(flame, first), flame->boxes->len - first, sizeof parent, by_label, (void *)digest);
     for (guint i = first; i < flame->boxes->len; i++) {
         box_at(flame, i)->left = left;
         left = box_at(flame, i)->right += left;
@@ -74,7 +74,7 @@ static int find_cursor(const struct flame *flame)
         const struct box *box = box_at(flame, i);
 
         if (box->parent == cursor && box->depth <= (int)flame->view->flame_path->len &&
-            frame_of(flame->tally, box->node)->key == path_key(flame->view, box->depth))
+            frame_of(flame->digest, box->node)->key == path_key(flame->view, box->depth))
             cursor = i;
     }
     return cursor;
@@ -104,7 +104,7 @@ static int end_of_trunk(const struct flame *flame)
     int box = 0;
 
     for (int child; (child = child_of(flame, box, -1)) != box &&
-                    weight_of(flame, box_at(flame, child)->node) > weight_of(flame, 0) * 0.9;)
+                    weight_of(flame, box_at(flame, child)->node) > weight_of(flame, 0) * TRUNK_SHARE;)
         box = child;
     return box;
 }
@@ -137,7 +137,7 @@ static int move_cursor(const struct flame *flame, int cursor, int key)
     return cursor;
 }
 
-/* The path goes on below the cursor while that is above the zoom. */
+/* Moving above the zoom widens it. */
 static void keep_cursor(const struct flame *flame, int cursor)
 {
     struct display *view = flame->view;
@@ -145,17 +145,17 @@ static void keep_cursor(const struct flame *flame, int cursor)
     g_array_set_size(view->flame_path, box_at(flame, cursor)->depth);
     view->zoom = MIN(view->zoom, view->flame_path->len);
     for (const struct box *box = box_at(flame, cursor); box->depth; box = box_at(flame, box->parent))
-        g_array_index(view->flame_path, uint64_t, box->depth - 1) = frame_of(flame->tally, box->node)->key;
+        g_array_index(view->flame_path, uint64_t, box->depth - 1) = frame_of(flame->digest, box->node)->key;
 }
 
 static enum style style_of(const struct flame *flame, int index)
 {
     const struct box *box = box_at(flame, index);
-    const struct node *node = tally_node(flame->tally, box->node);
-    enum time_kind kind = index ? time_kind_of_frame(frame_of(flame->tally, box->node)->frame) : TIME_KINDS;
+    const struct node *node = digest_node(flame->digest, box->node);
+    enum time_kind kind = index ? time_kind_of_frame(frame_of(flame->digest, box->node)->frame) : TIME_KINDS;
     enum sort sort = flame->view->sort;
 
-    if (index && flame->tally->matches && flame->tally->matches[node->frame])
+    if (index && flame->digest->matches && flame->digest->matches[node->frame])
         return STYLE_MATCHING_BOX;
     if (sort_weight(sort, (struct amount){.wait = node->total.wait}) >
         3 * sort_weight(sort, (struct amount){.cpu = node->total.cpu}))
@@ -166,7 +166,7 @@ static enum style style_of(const struct flame *flame, int index)
 static void draw_box(const struct flame *flame, int index, struct pen pen, enum style style)
 {
     const struct box *box = box_at(flame, index);
-    const struct known_frame *frame = index ? frame_of(flame->tally, box->node) : NULL;
+    const struct known_frame *frame = index ? frame_of(flame->digest, box->node) : NULL;
 
     pen_take(&pen, (int)lround(box->left));
     pen = pen_take(&pen, (int)lround(box->right) - pen.x);
@@ -182,13 +182,13 @@ static void draw_box(const struct flame *flame, int index, struct pen pen, enum 
 
 static void draw_chosen(const struct flame *flame, uint32_t node, struct pen pen)
 {
-    struct amount total = tally_node(flame->tally, node)->total;
+    struct amount total = digest_node(flame->digest, node)->total;
 
-    pen_printf(&pen, STYLE_CPU, " CPU %s%%", columns_percent(flame->tally, total.cpu).text);
-    pen_printf(&pen, STYLE_WAIT, "  wait %s%%  ", columns_percent(flame->tally, total.wait).text);
+    pen_printf(&pen, STYLE_CPU, " CPU %s%%", columns_percent(flame->digest, total.cpu).text);
+    pen_printf(&pen, STYLE_WAIT, "  wait %s%%  ", columns_percent(flame->digest, total.wait).text);
     if (node) {
-        columns_draw_mark(&pen, frame_of(flame->tally, node));
-        columns_draw_label(&pen, flame->tally, tally_node(flame->tally, node)->frame);
+        columns_draw_mark(&pen, frame_of(flame->digest, node));
+        columns_draw_label(&pen, flame->digest, digest_node(flame->digest, node)->frame);
     }
 }
 
@@ -216,8 +216,8 @@ static void draw_boxes(const struct flame *flame, int cursor, struct area area, 
 static void draw(struct display *view, struct area area)
 {
     g_autoptr(GArray) boxes = g_array_new(FALSE, FALSE, sizeof(struct box));
-    struct flame flame = {view, view->tally, boxes};
-    bool was_moved = view->lists[PAGE_FLAME].direction;
+    struct flame flame = {view, view->digest, boxes};
+    bool was_moved = view->lists[PAGE_FLAME].was_moved;
     int key = view->flame_move;
 
     view->flame_move = 0;
@@ -235,10 +235,10 @@ static void draw(struct display *view, struct area area)
     if (key || !was_moved)
         keep_cursor(&flame, cursor);
     if (key)
-        view->lists[PAGE_FLAME].direction = 1;
+        view->lists[PAGE_FLAME].was_moved = true;
     if (cursor)
         view->chosen_function =
-            display_function_key(view, tally_node(view->tally, box_at(&flame, cursor)->node)->frame);
+            display_function_key(view, digest_node(view->digest, box_at(&flame, cursor)->node)->frame);
     if (area.height > 1)
         draw_chosen(&flame, box_at(&flame, cursor)->node, pen_at(area.canvas, area.y + --area.height));
     draw_boxes(&flame, cursor, area, !was_moved || key == PRESS_ENTER);

@@ -3,23 +3,23 @@
 
 static void draw_row(struct pen *pen, const void *item, void *data)
 {
-    const struct tally_row *row = ((const struct ranked_row *)item)->row;
+    const struct digest_row *row = ((const struct ranked_row *)item)->row;
     const struct columns *columns = data;
 
     columns_draw(columns, pen, &row->figures, row);
-    columns_draw_mark(pen, catalog_frame(columns->tally->catalog, row->frame));
-    columns_draw_label(pen, columns->tally, row->frame);
+    columns_draw_mark(pen, catalog_frame(columns->digest->catalog, row->frame));
+    columns_draw_label(pen, columns->digest, row->frame);
 }
 
 static void draw(struct display *view, struct area area)
 {
-    struct columns columns = {view->tally, view->sort, .has_trend = true};
+    struct columns columns = {view->digest, view->sort, .has_trend = true};
     struct list *list = &view->lists[PAGE_FUNCTIONS];
 
     if (!view->ranked)
-        view->ranked = columns_rank(view->tally, view->sort);
+        view->ranked = columns_rank(view->digest, view->sort);
     columns_draw_heading(&columns, &area, view->scope.by_line ? "    LINE" : "    FUNCTION",
-                         view->tally->span.ticks ? "100% is one thread all the time" : "");
+                         view->digest->span.ticks ? "100% is one thread all the time" : "");
 
     const struct ranked_row *chosen = list_settle(list, view->ranked, area.height);
     if (chosen)

@@ -6,10 +6,19 @@
 #include "top/idle.h"
 #include "top/pages.h"
 
+#define BUSY_SHARE 0.02
+
 enum {
     NAME_WIDTH = 22,
     LINES_FOR_STACK = 9,
     ROOM_FOR_ALL_FIGURES = 64,
+};
+
+enum rank {
+    RANK_BUSY,
+    RANK_WAITING,
+    RANK_IDLE,
+    RANK_ENDED,
 };
 
 struct row {
@@ -18,7 +27,7 @@ struct row {
     uint32_t thread;
     const struct entry *now; /* NULL once it has ended */
     struct thread_sum sum;
-    int rank; /* those that worked, those that wait, idle ones, ended ones */
+    enum rank rank;
     unsigned thread_count;
 };
 
@@ -29,40 +38,50 @@ static int compare_rows(const void *left, const void *right)
     if (a->pid != b->pid)
         return a->pid < b->pid ? -1 : 1;
     if (a->rank != b->rank)
-        return a->rank - b->rank;
+        return a->rank < b->rank ? -1 : 1;
     return (a->tid > b->tid) - (a->tid < b->tid);
 }
 
 static bool is_filtered_out(const struct display *view, uint32_t thread, const struct presence *presence)
 {
-    const struct catalog *catalog = view->tally->catalog;
+    const struct catalog *catalog = view->digest->catalog;
 
     if (!view->filter || strcasestr(catalog_thread(catalog, thread)->name, view->filter))
         return false;
     for (uint32_t path = catalog_entry(catalog, presence->entry)->path; path;
          path = catalog_path(catalog, path)->parent)
-        if (view->tally->matches[catalog_path(catalog, path)->frame])
+        if (view->digest->matches[catalog_path(catalog, path)->frame])
             return false;
     return true;
 }
 
+/* Coarse, so that rows do not change places each second. */
+static enum rank rank_of(const struct digest *digest, const struct row *row)
+{
+    if (!row->now)
+        return RANK_ENDED;
+    if ((double)row->sum.amount.cpu >= BUSY_SHARE * digest->full)
+        return RANK_BUSY;
+    return digest_is_idle(digest, row->now) ? RANK_IDLE : RANK_WAITING;
+}
+
 static GArray *list_threads(const struct display *view)
 {
-    const struct tally *tally = view->tally;
+    const struct digest *digest = view->digest;
     GArray *rows = g_array_new(FALSE, FALSE, sizeof(struct row));
 
-    for (uint32_t id = 0; id < tally->threads->len; id++) {
-        const struct known_thread *thread = catalog_thread(tally->catalog, id);
-        const struct presence *presence = ledger_presence(tally->ledger, id);
+    for (uint32_t id = 0; id < digest->threads->len; id++) {
+        const struct known_thread *thread = catalog_thread(digest->catalog, id);
+        const struct presence *presence = ledger_presence(digest->ledger, id);
         struct row row = {.pid = thread->pid, .tid = thread->tid, .thread = id};
 
-        row.sum = g_array_index(tally->threads, struct thread_sum, id);
+        row.sum = g_array_index(digest->threads, struct thread_sum, id);
         if (!(row.sum.amount.cpu + row.sum.amount.wait) || is_filtered_out(view, id, presence))
             continue;
         row.key = hash_mix(hash_mix(1, row.pid), row.tid) | 1;
         row.now =
-            presence->round == tally->ledger->round ? catalog_entry(tally->catalog, presence->entry) : NULL;
-        row.rank = !row.now ? 3 : row.sum.amount.cpu ? 0 : tally_is_idle(tally, row.now) ? 2 : 1;
+            presence->round == digest->ledger->round ? catalog_entry(digest->catalog, presence->entry) : NULL;
+        row.rank = rank_of(digest, &row);
         g_array_append_val(rows, row);
     }
     g_array_sort(rows, compare_rows);
@@ -94,13 +113,13 @@ static GArray *list_rows(const struct display *view)
     return rows;
 }
 
-static void draw_state(struct pen *pen, const struct tally *tally, const struct row *row)
+static void draw_state(struct pen *pen, const struct digest *digest, const struct row *row)
 {
     const struct entry *now = row->now;
 
     if (row->tid < 0)
         pen_printf(pen, STYLE_STRONG, "%-8s", row->thread_count ? "" : "ended");
-    else if (!now || tally_is_idle(tally, now))
+    else if (!now || digest_is_idle(digest, now))
         pen_printf(pen, STYLE_DIM, "%-8s", now ? "idle" : "ended");
     else if (now->state & STATE_RUNNING)
         pen_printf(pen, STYLE_CPU, "%-8s", "running");
@@ -123,15 +142,15 @@ static frame_id telling_frame(const struct catalog *catalog, uint32_t leaf)
 static void draw_row(struct pen *pen, const void *item, void *data)
 {
     const struct row *row = item;
-    const struct tally *tally = data;
+    const struct digest *digest = data;
 
     pen_printf(pen, row->tid < 0 ? STYLE_STRONG : STYLE_PLAIN, "%8d ", row->tid < 0 ? row->pid : row->tid);
-    draw_state(pen, tally, row);
-    columns_draw_percent(pen, tally, row->sum.amount.cpu, STYLE_CPU);
+    draw_state(pen, digest, row);
+    columns_draw_percent(pen, digest, row->sum.amount.cpu, STYLE_CPU);
     if (pen->canvas->width >= ROOM_FOR_ALL_FIGURES) {
-        columns_draw_percent(pen, tally, row->sum.gil_held, STYLE_KIND + TIME_GC);
+        columns_draw_percent(pen, digest, row->sum.gil_held, STYLE_KIND + TIME_GC);
         pen_take(pen, 1);
-        columns_draw_percent(pen, tally, row->sum.gil_wait, STYLE_WAIT);
+        columns_draw_percent(pen, digest, row->sum.gil_wait, STYLE_WAIT);
     }
     pen_take(pen, 2);
     if (row->tid < 0) {
@@ -140,20 +159,20 @@ static void draw_row(struct pen *pen, const void *item, void *data)
         return;
     }
 
-    g_autofree char *name = text_printable(catalog_thread(tally->catalog, row->thread)->name);
+    g_autofree char *name = text_printable(catalog_thread(digest->catalog, row->thread)->name);
     struct pen part = pen_take(pen, NAME_WIDTH + 1);
     pen_text_end(&part, STYLE_PLAIN, name);
     pen_take(pen, 1);
     if (row->now)
-        columns_draw_label(pen, tally, telling_frame(tally->catalog, row->now->path));
+        columns_draw_label(pen, digest, telling_frame(digest->catalog, row->now->path));
 }
 
 static void draw_stack(struct display *view, const struct row *row, struct area area)
 {
-    const struct tally *tally = view->tally;
+    const struct digest *digest = view->digest;
     g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(frame_id));
     struct stack stack =
-        catalog_stack(tally->catalog, ledger_presence(tally->ledger, row->thread)->entry, ids);
+        catalog_stack(digest->catalog, ledger_presence(digest->ledger, row->thread)->entry, ids);
     struct pen pen = area_take_line(&area);
 
     pen_paint(pen, STYLE_HEADING);
@@ -161,16 +180,16 @@ static void draw_stack(struct display *view, const struct row *row, struct area 
                row->now && view->options.pid && !view->ending ? "PRESENT" : "LAST", row->tid);
     view->chosen_function = display_function_key(
         view, telling_frame(
-                  tally->catalog,
-                  catalog_entry(tally->catalog, ledger_presence(tally->ledger, row->thread)->entry)->path));
+                  digest->catalog,
+                  catalog_entry(digest->catalog, ledger_presence(digest->ledger, row->thread)->entry)->path));
     for (uint32_t left = stack.depth; left > 0 && area.height > 0; left--) {
         pen = area_take_line(&area);
         pen_take(&pen, 1);
         if (!area.height && left > 1) {
             pen_printf(&pen, STYLE_DIM, "    … %u more; Enter and the tree show them", left);
         } else {
-            columns_draw_mark(&pen, catalog_frame(tally->catalog, stack.frames[left - 1]));
-            columns_draw_label(&pen, tally, stack.frames[left - 1]);
+            columns_draw_mark(&pen, catalog_frame(digest->catalog, stack.frames[left - 1]));
+            columns_draw_label(&pen, digest, stack.frames[left - 1]);
         }
     }
 }
@@ -198,7 +217,7 @@ static void draw(struct display *view, struct area area)
     }
     view->chosen_threads.pid = chosen->pid;
     view->chosen_threads.tid = chosen->tid;
-    list_draw(list, rows, area, draw_row, view->tally);
+    list_draw(list, rows, area, draw_row, view->digest);
     draw_stack(view, chosen + (chosen->tid < 0), below);
 }
 
@@ -212,7 +231,7 @@ static bool press(struct display *view, int key)
     view->tab = PAGE_FUNCTIONS;
     view->lists[PAGE_FUNCTIONS] = (struct list){0};
     g_clear_pointer(&view->filter, g_free); /* it has served to find the thread */
-    display_forget_tally(view);
+    display_forget_digest(view);
     return true;
 }
 

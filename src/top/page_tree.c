@@ -29,13 +29,13 @@ static int lightest_first(const void *left, const void *right)
 /* So that the heaviest comes off first. Returns how many. */
 static guint push_children(const struct display *view, const struct row *parent, GArray *pending)
 {
-    const struct tally *tally = view->tally;
+    const struct digest *digest = view->digest;
     guint first = pending->len;
 
-    for (uint32_t id = parent->node + 1; id < tally_node(tally, parent->node)->end;
-         id = tally_node(tally, id)->end) {
-        const struct node *node = tally_node(tally, id);
-        struct row row = {.key = hash_mix(parent->key, catalog_frame(tally->catalog, node->frame)->key) | 1,
+    for (uint32_t id = parent->node + 1; id < digest_node(digest, parent->node)->end;
+         id = digest_node(digest, id)->end) {
+        const struct node *node = digest_node(digest, id);
+        struct row row = {.key = hash_mix(parent->key, catalog_frame(digest->catalog, node->frame)->key) | 1,
                           .parent_key = parent->key,
                           .weight = sort_weight(view->sort, node->total),
                           .node = id};
@@ -59,14 +59,14 @@ static guint push_children(const struct display *view, const struct row *parent,
 
 static bool has_children(const struct display *view, const struct row *row)
 {
-    return sort_weight(view->sort, tally_own(view->tally, row->node)) < row->weight;
+    return sort_weight(view->sort, digest_own(view->digest, row->node)) < row->weight;
 }
 
 static GArray *list_rows(const struct display *view)
 {
     GArray *rows = g_array_new(FALSE, FALSE, sizeof(struct row));
     g_autoptr(GArray) pending = g_array_new(FALSE, FALSE, sizeof(struct row));
-    double all = (double)sort_weight(view->sort, tally_node(view->tally, 0)->total);
+    double all = (double)sort_weight(view->sort, digest_node(view->digest, 0)->total);
 
     push_children(view, &(struct row){0}, pending);
     while (pending->len) {
@@ -85,6 +85,18 @@ static GArray *list_rows(const struct display *view)
     return rows;
 }
 
+/* The last row that has nearly all the time. Above it are the frames that start any program. */
+static int end_of_trunk(const struct display *view, const GArray *rows)
+{
+    double all = (double)sort_weight(view->sort, digest_node(view->digest, 0)->total);
+    int row = 0;
+
+    while (row + 1 < (int)rows->len &&
+           (double)g_array_index(rows, struct row, row + 1).weight > TRUNK_SHARE * all)
+        row++;
+    return row;
+}
+
 struct drawing {
     struct columns columns;
     uint32_t hidden_levels; /* scrolled off to the left */
@@ -94,12 +106,12 @@ static void draw_row(struct pen *pen, const void *item, void *data)
 {
     const struct row *row = item;
     const struct drawing *drawing = data;
-    const struct tally *tally = drawing->columns.tally;
-    const struct node *node = tally_node(tally, row->node);
+    const struct digest *digest = drawing->columns.digest;
+    const struct node *node = digest_node(digest, row->node);
 
     columns_draw(&drawing->columns, pen,
-                 &(struct figures){.own = tally_own(tally, row->node), .total = node->total}, NULL);
-    columns_draw_mark(pen, catalog_frame(tally->catalog, node->frame));
+                 &(struct figures){.own = digest_own(digest, row->node), .total = node->total}, NULL);
+    columns_draw_mark(pen, catalog_frame(digest->catalog, node->frame));
     for (uint32_t out = row->level - MIN(row->level, drawing->hidden_levels); out-- > 0 && pen_room(pen);) {
         bool goes_on = out < GUIDES && row->guides >> out & 1;
 
@@ -107,17 +119,18 @@ static void draw_row(struct pen *pen, const void *item, void *data)
     }
     if (row->has_children && !row->is_open)
         pen_text(pen, STYLE_LABEL, "▸ ");
-    columns_draw_label(pen, tally, node->frame);
+    columns_draw_label(pen, digest, node->frame);
 }
 
 static void draw(struct display *view, struct area area)
 {
-    struct drawing drawing = {.columns = {view->tally, sort_as_total(view->sort), false}};
+    struct drawing drawing = {.columns = {view->digest, sort_as_total(view->sort), false}};
     struct list *list = &view->lists[PAGE_TREE];
     g_autoptr(GArray) rows = list_rows(view);
 
     columns_draw_heading(&drawing.columns, &area, "    CALL TREE",
                          "each line calls the next; Left and Right fold");
+    list->start = end_of_trunk(view, rows);
 
     const struct row *chosen = list_settle(list, rows, area.height);
     if (!chosen) {
@@ -125,7 +138,7 @@ static void draw(struct display *view, struct area area)
         display_draw_emptiness(view, area);
         return;
     }
-    view->chosen_function = display_function_key(view, tally_node(view->tally, chosen->node)->frame);
+    view->chosen_function = display_function_key(view, digest_node(view->digest, chosen->node)->frame);
     view->tree = (struct tree_cursor){chosen->key, chosen->parent_key, chosen->has_children, chosen->is_open};
     drawing.hidden_levels = chosen->level - MIN(chosen->level, (uint32_t)area.canvas->width / 10);
     list_draw(list, rows, area, draw_row, &drawing);
@@ -136,6 +149,8 @@ static bool press(struct display *view, int key)
     struct list *list = &view->lists[PAGE_TREE];
     bool unfolds = key == PRESS_RIGHT || key == '+', folds = key == PRESS_LEFT || key == '-';
 
+    if (folds || unfolds || key == ' ')
+        *list = (struct list){list->cursor, list->top, list->height, -1, view->tree.key, .was_moved = true};
     if (key == PRESS_ENTER)
         display_open_chosen(view);
     else if (view->tree.has_children && (key == ' ' || (view->tree.is_open ? folds : unfolds)))

@@ -4,6 +4,8 @@
 #include "top/columns.h"
 #include "top/display.h"
 
+#define TRUNK_SHARE 0.9
+
 enum page_id {
     PAGE_FUNCTIONS,
     PAGE_TREE,
@@ -42,8 +44,8 @@ struct display {
     int message_slices; /* until it goes */
 
     /* Made when they are needed. */
-    struct tally *tally;
-    bool tally_is_for_detail;
+    struct digest *digest;
+    bool digest_is_for_detail;
     GArray *ranked;
 
     /* Of the pages. What the cursor is on is set by drawing. */
@@ -79,7 +81,7 @@ void header_draw(struct display *view, struct area *area);
 char *header_describe_time(const struct display *view);
 
 /* Call when the scope changes. */
-void display_forget_tally(struct display *view);
+void display_forget_digest(struct display *view);
 
 /* Opens the function that the cursor is on. */
 void display_open_chosen(struct display *view);

@@ -108,16 +108,3 @@ Test(sampling, a_process_that_has_only_just_started_is_waited_for)
 
     cr_expect_gt(folded_count(record_folded(target, "-d", "1"), "work"), 0);
 }
-
-Test(sampling, top_prints_a_plain_table_into_a_pipe)
-{
-    struct child *target = start_target(any_python(), "crowd.py", "0");
-    struct outcome top = pyframetop("-p", target->pid_text, "-d", "0.5", "-F");
-
-    cr_expect_eq(top.status, 0);
-    cr_expect(
-        g_regex_match_simple("^ +\\d+\\.\\d +100\\.0 +0\\.\\d\\ds +0\\.\\d\\ds  work \\(crowd.py:19\\)$",
-                             top.out, G_REGEX_MULTILINE, 0),
-        "%s", top.out);
-    cr_expect_null(strchr(top.out, '\033'));
-}

@@ -30,7 +30,7 @@ struct node {
     struct amount total;
 };
 
-struct tally_row {
+struct digest_row {
     frame_id frame;
     uint32_t counted_to; /* its own: recursion counts once */
     struct figures figures;
@@ -43,13 +43,13 @@ struct thread_sum {
     bool is_parked; /* it has slept in one place since it was first seen, and so has an earlier thread */
 };
 
-struct tally {
+struct digest {
     const struct ledger *ledger;
     const struct catalog *catalog;
     struct span span;
     double full;     /* the samples of one thread all the time, or of everything if there are no times */
     GArray *nodes;   /* struct node */
-    GArray *rows;    /* struct tally_row, in no order */
+    GArray *rows;    /* struct digest_row, in no order */
     GArray *threads; /* struct thread_sum by thread, whatever the narrowing */
     bool *matches;   /* the filter, by frame; or NULL */
     /* Whatever the filter. */
@@ -57,13 +57,13 @@ struct tally {
 };
 
 /* Valid until the ledger changes. */
-struct tally *tally_new(const struct ledger *ledger, const struct scope *scope);
-void tally_free(struct tally *tally);
-typedef struct tally Tally;
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Tally, tally_free)
+struct digest *digest_new(const struct ledger *ledger, const struct scope *scope);
+void digest_free(struct digest *digest);
+typedef struct digest Digest;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Digest, digest_free)
 
-struct amount tally_own(const struct tally *tally, uint32_t node);
-bool tally_is_idle(const struct tally *tally, const struct entry *entry);
+struct amount digest_own(const struct digest *digest, uint32_t node);
+bool digest_is_idle(const struct digest *digest, const struct entry *entry);
 bool scope_has_thread(const struct scope *scope, const struct known_thread *thread);
 
 static inline void amount_add(struct amount *to, struct amount more)
@@ -72,4 +72,4 @@ static inline void amount_add(struct amount *to, struct amount more)
     to->wait += more.wait;
 }
 
-#define tally_node(tally, id) (&g_array_index((tally)->nodes, struct node, id))
+#define digest_node(digest, id) (&g_array_index((digest)->nodes, struct node, id))
