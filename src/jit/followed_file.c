@@ -13,7 +13,8 @@
 #define CLOCK_SLACK (20 * NS_PER_MS) /* the times of files and of processes move in ticks */
 
 enum {
-    TAIL_SIZE = 4096
+    TAIL_SIZE = 4096,
+    SMALL_FILE = 16 << 10, /* is read at once */
 };
 
 struct followed_file {
@@ -119,6 +120,11 @@ static bool tail_has_changed(const struct followed_file *file)
     return size != MIN((size_t)file->tail_end, TAIL_SIZE) || memcmp(tail, file->tail, size) != 0;
 }
 
+static void note_length(struct followed_file *file)
+{
+    file->read_due = file->fd >= 0 && fstat(file->fd, &file->marked) == 0;
+}
+
 /* An earlier process with the same id left it. This one may yet append to it. */
 static bool is_stale(const struct followed_file *file)
 {
@@ -142,7 +148,7 @@ static void open_file(struct followed_file *file)
     close_fd(&file->fd);
     file->fd = fd;
     file->replaced = true;
-    followed_file_mark(file);
+    note_length(file);
     file->offset = is_stale(file) ? file->marked.st_size : 0;
     remember_tail(file, file->offset);
 }
@@ -162,11 +168,6 @@ bool followed_file_find(struct followed_file *file)
          (now.st_uid != before.st_uid || now.st_mode != before.st_mode || now.st_nlink != before.st_nlink)))
         open_file(file);
     return file->fd >= 0;
-}
-
-void followed_file_mark(struct followed_file *file)
-{
-    file->read_due = file->fd >= 0 && fstat(file->fd, &file->marked) == 0;
 }
 
 static void read_chunks(struct followed_file *file)
@@ -191,8 +192,6 @@ void followed_file_read(struct followed_file *file)
 {
     if (!file->read_due)
         return;
-    if (!file->marked.st_nlink)
-        followed_file_find(file);
     file->read_due = false;
     if (!file->replaced && !file->read_while_fresh && file->marked.st_size == file->read.st_size &&
         time_written(&file->marked) == time_written(&file->read))
@@ -212,4 +211,14 @@ void followed_file_read(struct followed_file *file)
         remember_tail(file, file->marked.st_size);
     if (file->offset < file->marked.st_size)
         read_chunks(file);
+}
+
+/* What is appended later does not disturb the part before the mark, but a file may also be written anew. */
+void followed_file_mark(struct followed_file *file)
+{
+    note_length(file);
+    if (file->read_due && !file->marked.st_nlink)
+        followed_file_find(file);
+    if (file->marked.st_size <= SMALL_FILE)
+        followed_file_read(file);
 }

@@ -181,13 +181,15 @@ void jit_notice_pc(struct jit *jit, uint64_t pc)
 {
     enum region_kind kind = regions_find(&jit->regions, pc);
 
+    jit->regions.wanted |= kind == REGION_UNKNOWN;
+    if (jit->present)
+        return;
     if (kind == REGION_UNKNOWN) {
-        jit->regions.wanted = true;
         jit->calm_stops = 0;
         search(jit, false);
         kind = regions_find(&jit->regions, pc);
     }
-    if (kind == REGION_GENERATED && !jit->present && !is_in_trampoline(jit, pc)) {
+    if (kind == REGION_GENERATED && !is_in_trampoline(jit, pc)) {
         jit->present = true;
         search(jit, false);
     }

@@ -349,6 +349,7 @@ static bool hint(void *self, const struct native_frame *frame, G_GNUC_UNUSED con
     }
     hint->cfi = function->cfi;
     hint->function = code->start;
+    hint->function_is_doubtful = true;
     return true;
 }
 

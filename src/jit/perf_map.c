@@ -224,6 +224,7 @@ static bool hint(void *self, const struct native_frame *frame, G_GNUC_UNUSED con
         hint->function = function->start;
     else if (entry && inline_chain_link(entry->what) == strlen(entry->what))
         hint->function = entry->start;
+    hint->function_is_doubtful = entry;
     return entry;
 }
 

@@ -22,11 +22,13 @@ struct walk {
 /* `callee` is 0 for an indirect call, and for the return from a signal handler. */
 static bool follows_call(struct walk *walk, uint64_t address, uint64_t *callee)
 {
-    uint8_t code[ARCH_LONGEST_CALL];
+    uint8_t code[ARCH_LONGEST_CALL] = {0};
+    size_t on_page = MIN(address % ARCH_PAGE_SIZE, sizeof code); /* the page before may be unmapped */
     struct site *site;
 
     *callee = 0;
-    if (code_map_read(walk->map, address - sizeof code, code, sizeof code) != sizeof code ||
+    if ((code_map_read(walk->map, address - sizeof code, code, sizeof code) != sizeof code &&
+         !code_map_read(walk->map, address - on_page, code + sizeof code - on_page, on_page)) ||
         code_map_find(walk->map, address - 1, &site) == CODE_NONE)
         return false;
     return (site && site->row.signal) || arch_decode_call(code, address, callee);
@@ -196,6 +198,22 @@ static bool step_in_trampoline(struct walk *walk)
     return arch_rule_in_trampoline(code, &rule) && cfi_apply_rule(&rule, walk->stack, &walk->registers);
 }
 
+/* An interpreter that a JIT generates, like the JVM's, pushes a return address and jumps. */
+static enum found_by step_by_chain(struct walk *walk)
+{
+    struct register_set caller = walk->registers;
+    struct site *site;
+
+    if (step_if_plausible(walk, &arch_frame_pointer_rule))
+        return FOUND_BY_FRAME_POINTER;
+    if (!cfi_apply_rule(&arch_frame_pointer_rule, walk->stack, &caller) ||
+        caller.value[ARCH_SP] <= walk->frame->sp ||
+        code_map_find(walk->map, caller.value[ARCH_PC], &site) != CODE_GENERATED)
+        return FOUND_NOTHING;
+    walk->registers = caller;
+    return FOUND_BY_FRAME_POINTER;
+}
+
 static enum found_by step_in_generated_code(struct walk *walk)
 {
     struct unwind_hint hint = {0};
@@ -214,7 +232,9 @@ static enum found_by step_in_generated_code(struct walk *walk)
     }
     if (hint.has_rule && step_if_plausible(walk, &hint.rule))
         return FOUND_BY_RULE;
-    return step_by_code(walk, hint.function);
+
+    enum found_by found_by = step_by_code(walk, hint.function);
+    return found_by || !hint.function_is_doubtful ? found_by : step_by_chain(walk);
 }
 
 static struct native_frame *add_frame(GArray *frames, const struct walk *walk, struct site *site)

@@ -38,8 +38,9 @@ static inline uint64_t native_frame_address(const struct native_frame *frame)
 struct unwind_hint {
     struct cfi *cfi; /* see cfi_of_eh_frame(); borrowed */
     bool has_rule;
-    struct unwind_rule rule; /* see arch_rule_for_size() and arch_frame_pointer_rule */
-    uint64_t function;       /* its first byte, for reading its prologue */
+    struct unwind_rule rule;   /* see arch_rule_for_size() and arch_frame_pointer_rule */
+    uint64_t function;         /* its first byte, for reading its prologue */
+    bool function_is_doubtful; /* the entry may lie further in, so the frame pointer is still worth a try */
 };
 
 /* Asked about each frame of generated code, before any guess. `frame` has its pc, sp and registers. */

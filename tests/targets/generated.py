@@ -2,16 +2,29 @@
 import ctypes
 import mmap
 import os
+import struct
 import sys
+import threading
+import time
 
-MAP = "/tmp/perf-%d.map" % os.getpid()
+MAP = sys.argv[2] if len(sys.argv) > 2 else "/tmp/perf-%d.map" % os.getpid()
 COUNT_DOWN = bytes.fromhex("48ffcf 75fb c3")  # dec rdi; jnz back; ret
-memory = mmap.mmap(-1, 1 << 16, prot=mmap.PROT_READ | mmap.PROT_WRITE | mmap.PROT_EXEC, flags=mmap.MAP_PRIVATE)
-base = ctypes.addressof(ctypes.c_char.from_buffer(memory))
+CALL_RSI = bytes.fromhex("55 4889e5 ffd6 90 5d c3")  # push rbp; mov rbp, rsp; call rsi; nop; pop rbp; ret
+RIGHTS = mmap.PROT_READ | mmap.PROT_WRITE | mmap.PROT_EXEC
+Counter = ctypes.CFUNCTYPE(None, ctypes.c_long)
+memories = []
 
 
-def announce(text, mode="a"):
-    with open(MAP, mode) as file:
+def place(*pieces):
+    """Each piece starts 0x100 after the last."""
+    memory = mmap.mmap(-1, 1 << 16, prot=RIGHTS, flags=mmap.MAP_PRIVATE)
+    memory.write(b"".join(piece.ljust(0x100, b"\xcc") for piece in pieces))
+    memories.append(memory)
+    return ctypes.addressof(ctypes.c_char.from_buffer(memory))
+
+
+def announce(text, mode="a", path=MAP):
+    with open(path, mode, newline="") as file:
         file.write(text)
 
 
@@ -19,21 +32,166 @@ def ready():
     print("ready", flush=True)
 
 
-def call_forever(function):
+def call_forever(function, *more):
     ready()
     while True:
-        function(50000000)
+        function(50000000, *more)
+
+
+def count_down(line="%x 6 count down\n", kind=Counter):
+    base = place(COUNT_DOWN)
+    announce(line % base)
+    call_forever(kind(base))
 
 
 def released():
-    announce("%x 6 count down\n" % base)
-    call_forever(ctypes.CFUNCTYPE(None, ctypes.c_long)(base))
+    count_down()
 
 
 def held():
+    count_down(kind=ctypes.PYFUNCTYPE(None, ctypes.c_long))
+
+
+def untidy():
+    count_down("\ufeff\r\nnot a line\r\n10 zz bad\r\n  0x%X\t0x6  count down \r\n\r\n")
+
+
+def half_written():
+    count_down("%x 6 count d")
+
+
+def million():
+    announce("".join("%x 40 function %d\n" % (0x10000000 + 0x40 * i, i) for i in range(1000000)))
+    count_down()
+
+
+def operator():
+    count_down("%x 6 ptr::operator->->get\n")
+
+
+def unnamed():
+    call_forever(Counter(place(COUNT_DOWN)))
+
+
+def stale():
+    base = place(COUNT_DOWN)
+    announce("%x 6 left over\n" % base)
+    os.utime(MAP, (time.time() - 3600,) * 2)
+    call_forever(Counter(base))
+
+
+def refused(make):
+    base = place(COUNT_DOWN)
+    announce("%x 6 count down\n" % base, path=MAP + ".real")
+    make(MAP + ".real", MAP)
+    call_forever(Counter(base))
+
+
+def symlink():
+    refused(os.symlink)
+
+
+def hard_link():
+    refused(os.link)
+
+
+def fifo():
+    refused(lambda _, path: os.mkfifo(path))
+
+
+def foreign():
+    refused(lambda real, path: (os.chown(real, 12345, 12345), os.rename(real, path)))
+
+
+def between_safepoints():
+    base = place(b"", COUNT_DOWN)
+    announce("%x 300 a\n%x 1 a->b->c->d->e\n%x 1 a->b->c->g->h->i\n" % (base, base + 0x80, base + 0x200))
+    call_forever(Counter(base + 0x100))
+
+
+def first(counter):
+    counter(10000000)
+
+
+def second(counter):
+    counter(10000000)
+
+
+def rename_forever(write):
+    """The one address is called after the function that is about to call it."""
+    base = place(COUNT_DOWN)
+    ready()
+    while True:
+        for caller in first, second:
+            write("%x 6 for_%s\n" % (base, caller.__name__.ljust(6, "_")))
+            caller(Counter(base))
+
+
+def reused():
+    rename_forever(announce)
+
+
+def truncated():
+    rename_forever(lambda line: announce(line, "w"))
+
+
+def replaced():
+    rename_forever(lambda line: (announce(line, "w", MAP + ".real"), os.rename(MAP + ".real", MAP)))
+
+
+def late():
+    base = place(*[COUNT_DOWN] * 200)
+    ready()
+    for address in range(base, base + 200 * 0x100, 0x100):
+        Counter(address)(100000000)
+        announce("%x 6 count down\n" % address)
+
+
+def appears():
+    """Has no generated code until it is told to, and then makes one long call."""
+    ready()
+    sys.stdin.readline()
+    base = place(COUNT_DOWN)
     announce("%x 6 count down\n" % base)
-    call_forever(ctypes.PYFUNCTYPE(None, ctypes.c_long)(base))
+    Counter(base)(1 << 60)
 
 
-memory[:len(COUNT_DOWN)] = COUNT_DOWN
+def through(callee):
+    base = place(CALL_RSI, COUNT_DOWN)
+    announce("%x 9 outer\n%x 6 inner\n" % (base, base + 0x100))
+    call_forever(ctypes.CFUNCTYPE(None, ctypes.c_long, ctypes.c_void_p)(base), callee or base + 0x100)
+
+
+def nested():
+    through(None)
+
+
+def in_python(n):
+    for _ in range(1000000):
+        pass
+
+
+def calls_back():
+    through(Counter(in_python))
+
+
+def sleeps():
+    through(ctypes.CDLL(None).sleep)
+
+
+def generate():
+    for _ in range(100000):
+        struct.pack("i", 0)
+
+
+def compiles():
+    ready()
+    while True:
+        generate()
+
+
+def in_thread():
+    threading.Thread(target=released).start()
+
+
 globals()[sys.argv[1]]()

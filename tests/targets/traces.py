@@ -1,4 +1,5 @@
 """Work for CPython's own JIT and for Pyjion. argv[1] names the workload; argv[2], if given, is "pyjion"."""
+import os
 import sys
 import time
 
@@ -30,13 +31,15 @@ def key(x):
 
 
 def callback(n):
+    """Calls back into Python through C, once its own loop is hot."""
     for i in range(n):
         max((i,), key=key if i == 15000 else abs)
 
 
 def sleeper(n):
+    """Falls asleep in a callback, under its own hot loop."""
     for i in range(n):
-        time.sleep(3600) if i < 0 else list(map(nap, (i,)))
+        list(map(nap, (i,)))
 
 
 def nap(i):
@@ -55,12 +58,15 @@ def fresh(n):
 
 def main():
     work = globals()[sys.argv[1]]
+    if work is not sleeper:
+        work(20000)
     print("ready", flush=True)
     while True:
         work(20000)
 
 
 if len(sys.argv) > 2:
+    os.environ["DOTNET_ROOT"] = os.path.join(sys.prefix, "lib", "dotnet")
     import pyjion
     pyjion.enable()
 main()
