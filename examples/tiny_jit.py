@@ -47,7 +47,7 @@ def horner(coefficients: List[int]) -> bytes:
 
 
 def compile_polynomial(arena: Arena, name: str, coefficients: List[int]) -> Kernel:
-    """A function that sums the polynomial from 1 to n. It keeps a frame pointer, so any tool can unwind it."""
+    """A function that sums the polynomial from 1 to n. Its frame pointer lets any tool unwind it."""
     head = bytes.fromhex("55 4889e5 31c0")  # push rbp; mov rbp, rsp; xor eax, eax
     body = horner(coefficients)
     step = bytes.fromhex("4801d0 48ffcf 0f85")  # add rax, rdx; dec rdi; jnz ...

@@ -1,7 +1,8 @@
 """Runs hot Java code in a JVM inside this process."""
 import jpype
 
-jpype.startJVM("-XX:+PreserveFramePointer", "-XX:+UseSerialGC", "-XX:-BackgroundCompilation",
+# Its perf map is a snapshot, so all must be compiled, and for good, by the time that is taken.
+jpype.startJVM("-XX:+PreserveFramePointer", "-XX:+UseSerialGC", "-Xcomp", "-XX:TieredStopAtLevel=1",
                classpath=["/usr/share/java/org.jpype.jar"])
 BigInteger = jpype.JClass("java.math.BigInteger")
 prime = BigInteger("2").pow(1279).subtract(BigInteger("1"))
@@ -12,7 +13,7 @@ def factor():
 
 
 def main():
-    for _ in range(40):
+    for _ in range(5):
         factor()
     print("ready", flush=True)
     while True:

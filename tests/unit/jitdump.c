@@ -74,8 +74,8 @@ Test(jitdump, reads_what_node_writes)
     const char *name = keep(g_strndup(rest + 1, strcspn(rest + 1, "\n")));
     for (uint64_t address = start; address < start + size; address++) {
         cr_assert_str_eq(place_at(address)->name, name);
-        cr_assert_leq(place_at(address)->line, 6);
-        in_loop += place_at(address)->line == 4 && g_str_has_suffix(place_at(address)->path, "hot.js");
+        cr_assert_leq(place_at(address)->line, 9);
+        in_loop += place_at(address)->line == 7 && g_str_has_suffix(place_at(address)->path, "hot.js");
         with_rule += row_at(address).rule.cfa_register == ARCH_FP;
     }
     cr_expect_neq(place_at(start + 0x3f)->line, 0, "the lines are still shifted by V8's bias");
