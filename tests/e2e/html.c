@@ -49,9 +49,12 @@ static struct profile *random_profile(void)
             uint8_t state = states[g_rand_int_range(random, 0, G_N_ELEMENTS(states))];
             int64_t time = (int64_t)tick * PERIOD + g_rand_int_range(random, 0, PERIOD);
 
-            profile_add_sample(
-                profile,
-                &(struct sample){time, count, thread, stack_from_text(profile, stack_texts[which]), state});
+            profile_add_sample(profile,
+                               &(struct sample){.time = time,
+                                                .count = count,
+                                                .thread = thread,
+                                                .stack = stack_from_text(profile, stack_texts[which]),
+                                                .state = state});
             for (; count--; tick++) {
                 truth[thread][tick].stack = stack_texts[which];
                 truth[thread][tick].state = state;
@@ -210,9 +213,10 @@ Test(html, kinds_have_the_colours_of_the_legend_in_both_themes_and_on_a_phone)
     struct profile *profile = new_timed_profile();
 
     profile_facts(profile)->approximate_lines = true;
-    profile_add_sample(
-        profile, &(struct sample){
-                     0, 9, 0, stack_from_text(profile, "a:1;b:1:n;[jit compile];[gc];c:1:j;d:1:i"), BUSY});
+    profile_add_sample(profile, &(struct sample){.count = 9,
+                                                 .stack = stack_from_text(
+                                                     profile, "a:1;b:1:n;[jit compile];[gc];c:1:j;d:1:i"),
+                                                 .state = BUSY});
 
     struct child *page = show(profile, (struct selection){0});
     expect_answer(page, "text #legend li", "Python | Native | JIT code | Inlined | JIT compile | GC");
@@ -235,7 +239,7 @@ Test(html, says_why_it_is_empty)
     expect_answer(page, "text #nothing", "There are no samples.");
     browser_close(page);
 
-    profile_add_sample(profile, &(struct sample){0, 70, 0, stack_from_text(profile, "nap:1"), 0});
+    profile_add_sample(profile, &(struct sample){.count = 70, .stack = stack_from_text(profile, "nap:1")});
     page = show(profile, (struct selection){0});
     expect_contains(browser_do(page, "text #nothing"), "No thread was on a CPU");
     browser_do(page, "click #nothing button");

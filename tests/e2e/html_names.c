@@ -48,7 +48,10 @@ static struct child *show_names(const char *file_name)
     write_file(scratch("a.py"), MARKUP);
     sources_collect(sources, profile);
     sources_wait(sources);
-    return browser_show(&(struct document){profile, &(struct selection){0}, MARKUP, sources}, file_name);
+    return browser_show(
+        &(struct document){
+            .profile = profile, .selection = &(struct selection){0}, .title = MARKUP, .sources = sources},
+        file_name);
 }
 
 static void expect_no_live_markup(struct child *page, const char *scripts)
