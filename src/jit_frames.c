@@ -48,12 +48,13 @@ static void mark(struct named_frame *named, struct profile *profile, const struc
  * eval loop has, those above the one that the trace began in are inside it. */
 static void mark_trace(GArray *named, guint last, struct profile *profile, const struct jit_code *code)
 {
+    uint64_t anchor = at(named, last)->raw->anchor;
     guint root = last;
 
     for (guint i = last + 1; i-- > 0;) {
         const struct raw_frame *raw = at(named, i)->raw;
 
-        if (raw && raw->anchor != at(named, last)->raw->anchor)
+        if (raw && raw->anchor != anchor)
             break;
         if (raw && raw->code_address == code->trace_root) {
             root = i;

@@ -41,7 +41,6 @@ static void search_file(void *job, void *data)
 {
     struct descriptors *descriptors = data;
     g_autofree struct mapping *mapping = job;
-    g_autofree char *path = (char *)mapping->path;
 
     background_give_way();
 
@@ -50,6 +49,7 @@ static void search_file(void *job, void *data)
     uint64_t address = binary ? binary_symbol(binary, "__jit_debug_descriptor") : 0;
     if (address)
         g_async_queue_push(descriptors->found, (void *)address);
+    g_free((char *)mapping->path);
 }
 
 void descriptors_search(struct descriptors *descriptors, const struct maps *maps)

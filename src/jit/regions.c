@@ -37,12 +37,11 @@ bool regions_refresh(struct regions *regions, int64_t now)
 
     /* Our own CPU time: a pause of the machine says nothing about the next read. */
     int64_t start = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    struct maps *maps = maps_read(regions->process);
     regions_clear(regions);
-    *regions =
-        (struct regions){.process = regions->process, .maps = maps_read(regions->process), .read_at = now};
-    for (size_t i = 0; i < regions->maps->count; i++)
-        regions->any_generated |=
-            regions->maps->mappings[i].executable && is_generated(&regions->maps->mappings[i]);
+    *regions = (struct regions){.process = regions->process, .maps = maps, .read_at = now};
+    for (size_t i = 0; i < maps->count; i++)
+        regions->any_generated |= maps->mappings[i].executable && is_generated(&maps->mappings[i]);
     regions->cost = clock_read(CLOCK_THREAD_CPUTIME_ID) - start;
     return true;
 }
