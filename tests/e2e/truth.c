@@ -1,5 +1,13 @@
 /* No stack is reported that the program never had. */
+#include <sys/ptrace.h>
+#include <sys/wait.h>
+
+#include "base/clock.h"
+#include "observer.h"
 #include "support/pythons.h"
+#include "symbolize.h"
+
+#define WORKLOADS WORDS("calls", "generators", "through_c", "objects")
 
 struct tally {
     long samples, impossible;
@@ -16,8 +24,19 @@ static const char *as_listed(const char *stack)
         return NULL;
 
     char *listed = keep(g_regex_replace(frame, main + 1, -1, 0, "\\1\\2", 0, NULL));
-    *strrchr(listed, ':') = '\0';
+    if (strchr(listed, ':'))
+        *strrchr(listed, ':') = '\0';
     return listed;
+}
+
+static bool is_possible(const char *folded, char **possible)
+{
+    const char *stack = as_listed(folded);
+
+    /* Only the start of the program is outside main(). */
+    if (!stack)
+        return g_str_has_prefix(folded, "<module>") || g_str_has_prefix(folded, "Thread._");
+    return g_strv_contains((const char *const *)possible, stack);
 }
 
 static void count_impossible(struct tally *tally, const char *interpreter, const char *workload,
@@ -29,13 +48,10 @@ static void count_impossible(struct tally *tally, const char *interpreter, const
 
     kill(target->pid, SIGKILL);
     for (char **line = lines; *line && **line; line++) {
-        const char *stack = as_listed(*line);
         long samples = strtol(strrchr(*line, ' '), NULL, 10);
 
         tally->samples += samples;
-        /* Only the start of the program is outside main(). */
-        if (stack ? !g_strv_contains((const char *const *)possible, stack)
-                  : !g_str_has_prefix(*line, "<module>") && !g_str_has_prefix(*line, "Thread._")) {
+        if (!is_possible(*line, possible)) {
             tally->impossible += samples;
             tally->example = format("%s", *line);
         }
@@ -46,8 +62,7 @@ static struct tally tally_workloads(const char *interpreter, const char *mode)
 {
     struct tally tally = {.example = ""};
 
-    for (const char *const *workload = WORDS("calls", "generators", "through_c", "objects"); *workload;
-         workload++)
+    for (const char *const *workload = WORKLOADS; *workload; workload++)
         count_impossible(&tally, interpreter, *workload, "1", mode);
     count_impossible(&tally, interpreter, "calls", "3", mode);
     cr_expect_gt(tally.samples, 1000);
@@ -60,6 +75,67 @@ TEST_EVERY_PYTHON(truth, every_stack_is_possible)
 
     cr_expect_eq(tally.impossible, 0, "%ld of %ld, such as %s", tally.impossible, tally.samples,
                  tally.example);
+}
+
+static char *folded_stack(struct symbolizer *symbolizer, const struct profile *profile,
+                          const struct observed_thread *thread)
+{
+    const GArray *named = symbolize(symbolizer, &thread->python);
+    GString *stack = g_string_new(NULL);
+
+    for (guint i = 0; i < named->len; i++) {
+        g_string_append(stack, i ? ";" : "");
+        frame_append_label(stack, profile_frame(profile, g_array_index(named, struct named_frame, i).id),
+                           false);
+    }
+    return g_string_free(stack, FALSE);
+}
+
+/* The stacks that are read when the target stands at one machine instruction after another. */
+static GHashTable *stacks_at_each_step(const struct child *target)
+{
+    GHashTable *stacks = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(Process) process = process_open(target->pid, NULL);
+    g_autoptr(Observer) observer = observer_new(process, NULL, NULL);
+    g_autoptr(Profile) profile = profile_new();
+    struct symbolizer *symbolizer = symbolizer_new(observer->runtime, (struct naming_options){0});
+    int steps = 0, unreadable = 0;
+
+    symbolizer_use_profile(symbolizer, profile);
+    cr_assert(ptrace(PTRACE_SEIZE, target->pid, 0, 0) == 0 &&
+              ptrace(PTRACE_INTERRUPT, target->pid, 0, 0) == 0);
+    /* A debug build takes many more steps to get anywhere. */
+    for (; steps < 8000 || (g_hash_table_size(stacks) < 6 && steps < 200000); steps++) {
+        waitpid(target->pid, NULL, 0);
+        observer_forget(observer);
+        observer_look(observer, clock_now());
+        if (observer->dropped)
+            unreadable++;
+        else
+            g_hash_table_add(stacks, folded_stack(symbolizer, profile, observer->threads->pdata[0]));
+        ptrace(PTRACE_SINGLESTEP, target->pid, 0, 0);
+    }
+    kill(target->pid, SIGKILL);
+    symbolizer_free(symbolizer);
+    cr_expect_lt(unreadable, steps / 20);
+    return stacks;
+}
+
+/* A stop can land between any two stores of the interpreter's, and chance would take long to try them all. */
+TEST_EVERY_PYTHON(truth, at_every_instruction_the_stack_is_possible_or_refused)
+{
+    for (const char *const *workload = WORKLOADS; *workload; workload++) {
+        struct child *target = start(WORDS(interpreter, "tests/targets/restless.py", *workload));
+        g_auto(GStrv) possible = g_strsplit(read_line(target), " ", 0);
+
+        g_usleep(30000);
+
+        g_autoptr(GHashTable) stacks = stacks_at_each_step(target);
+        g_autofree const char **stack = (const char **)g_hash_table_get_keys_as_array(stacks, NULL);
+        cr_expect_geq(g_hash_table_size(stacks), 6);
+        for (size_t i = 0; stack[i]; i++)
+            cr_expect(is_possible(stack[i], possible), "%s", stack[i]);
+    }
 }
 
 TEST_EVERY_PYTHON(truth, without_stopping_under_one_in_a_thousand_is_not)
