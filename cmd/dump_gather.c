@@ -1,6 +1,7 @@
 #include "dump_gather.h"
 
 #include "base/clock.h"
+#include "cpython/greenlets.h"
 #include "jit_frames.h"
 
 enum {
@@ -12,6 +13,11 @@ const GArray *dump_frames(const struct dump *dump, const struct observed_thread 
     return site_frames_expand(dump->sites, symbolize(dump->symbolizer, &thread->python));
 }
 
+const GArray *dump_parked_frames(const struct dump *dump, const struct parked *parked)
+{
+    return symbolize_parked(dump->symbolizer, &parked->stack, dump->observer->roster->main_interpreter);
+}
+
 /* Asks for all threads' names first, so that their libraries are loaded side by side. */
 static void name_native_frames(const struct dump *dump)
 {
@@ -21,11 +27,32 @@ static void name_native_frames(const struct dump *dump)
     objects_wait(dump->objects);
 }
 
-bool dump_shows(const struct observed_thread *thread)
+bool dump_shows(const struct wait *wait)
 {
+    const struct observed_thread *thread = wait->thread;
     const GArray *merged = thread->python.native.merged;
 
-    return thread->task && (thread->python.states->len || (merged && merged->len) || thread->unreadable);
+    return thread->task &&
+           (thread->python.states->len || (merged && merged->len) || thread->unreadable || wait->is_awaited);
+}
+
+int dump_fatal_tid(const struct dump *dump)
+{
+    const struct core *core = dump->process->core;
+
+    return core && core->signal ? g_array_index(core->threads, struct core_thread, 0).tid : 0;
+}
+
+char *dump_signal_name(const struct core *core)
+{
+    static const char *const names[] = {
+        [SIGQUIT] = "SIGQUIT", [SIGILL] = "SIGILL", [SIGTRAP] = "SIGTRAP", [SIGABRT] = "SIGABRT",
+        [SIGBUS] = "SIGBUS",   [SIGFPE] = "SIGFPE", [SIGSEGV] = "SIGSEGV", [SIGXCPU] = "SIGXCPU",
+        [SIGXFSZ] = "SIGXFSZ", [SIGSYS] = "SIGSYS",
+    };
+
+    return g_strdup((size_t)core->signal < G_N_ELEMENTS(names) ? names[core->signal] : NULL)
+               ?: g_strdup_printf("signal %d", core->signal);
 }
 
 const char *dump_state_name(const struct observed_thread *thread)
@@ -53,19 +80,35 @@ static bool is_consistent(const struct observer *observer)
 
 /* A sampler can drop a stack and go on; a dump has only this one, and tries again. It also does so for the
  * threads that it read before a JIT showed itself. */
-static bool look(struct observer *observer, GError **error)
+static bool look(struct observer *observer, struct locals *locals, GError **error)
 {
+    int looks = observer->process->core ? 1 : LOOKS;
     bool was_unwinding = observer->native;
 
-    for (int i = 0; i < LOOKS && (i == 0 || !is_consistent(observer) || (observer->native && !was_unwinding));
+    for (int i = 0; i < looks && (i == 0 || !is_consistent(observer) || (observer->native && !was_unwinding));
          i++) {
         was_unwinding = observer->native;
         observer_forget(observer);
+        if (locals)
+            locals_forget(locals);
         if (!observer_look(observer, clock_now()))
             return fail(error, "the interpreter of process %d ended while it was being read",
                         observer->process->pid);
     }
     return true;
+}
+
+static struct observer *observe_core(const struct process *process, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    struct observer *observer = observer_new(process, NULL, &cause);
+
+    if (!observer && process->core->size < process->core->full_size)
+        fail(error, "the interpreter's state is not in what is left of the core. %s",
+             (char *)process->core->warnings->pdata[0]);
+    else if (!observer)
+        fail(error, "cannot read Python in the core: %s", cause->message);
+    return observer;
 }
 
 static bool observe(struct dump *dump, GError **error)
@@ -80,14 +123,50 @@ static bool observe(struct dump *dump, GError **error)
     blocked = before;
     attach_block_signals(&blocked);
     tracer_init(&tracer, dump->options.our_child ? dump->options.pid : 0);
-    dump->observer = observer_new_patiently(dump->process, sampling->nonblocking ? NULL : &tracer, error);
+    dump->observer =
+        dump->process->core
+            ? observe_core(dump->process, error)
+            : observer_new_patiently(dump->process, sampling->nonblocking ? NULL : &tracer, error);
     if (dump->observer)
         observer_follow_code(dump->observer, dump->store, wishes);
+    if (dump->observer && dump->options.locals) {
+        dump->locals = dump->observer->held_data =
+            locals_new(dump->observer->runtime, !dump->options.show_secrets);
+        dump->observer->while_held = locals_read_held;
+    }
 
-    bool seen = dump->observer && look(dump->observer, error);
+    bool seen = dump->observer && look(dump->observer, dump->locals, error);
     tracer_clear(&tracer);
     sigprocmask(SIG_SETMASK, &before, NULL);
     return seen;
+}
+
+static void investigate(struct dump *dump)
+{
+    struct observer *observer = dump->observer;
+    const struct core *core = dump->process->core;
+
+    for (guint i = 0; core && i < core->warnings->len; i++)
+        g_ptr_array_add(dump->warnings, core->warnings->pdata[i]);
+    dump->heap = heap_new(observer->runtime);
+    dump->waits = waits_find(observer, dump->heap);
+    /* Now, and not when they are printed: naming native frames takes a while. */
+    for (guint i = 0; dump->locals && i < dump->waits->count; i++)
+        g_hash_table_insert(dump->exceptions, &dump->waits->all[i],
+                            locals_read_thread(dump->locals, dump->waits->all[i].thread));
+
+    struct asyncio *asyncio = asyncio_find(dump->heap, observer->roster->main_interpreter);
+    if (asyncio)
+        dump->tasks = parked_tasks(observer, dump->heap, asyncio);
+    g_clear_pointer(&asyncio, asyncio_free);
+    if (greenlets_are_loaded(dump->heap, observer->roster->main_interpreter))
+        dump->greenlets = parked_greenlets(observer, dump->heap);
+    if (dump->tasks && dump->tasks->incomplete)
+        g_ptr_array_add(dump->warnings,
+                        "Some asyncio tasks may be missing: their list kept changing, or cannot be read");
+    if (dump->greenlets && dump->greenlets->incomplete)
+        g_ptr_array_add(dump->warnings, "Some greenlets may be missing: the collector's lists kept changing, "
+                                        "or this build has none that can be read");
 }
 
 struct dump *dump_gather(const struct dump_options *options, GError **error)
@@ -98,9 +177,13 @@ struct dump *dump_gather(const struct dump_options *options, GError **error)
     dump->options = *options;
     dump->objects = objects_new(&options->sampling->native_options);
     dump->store = jit_store_new(&options->sampling->jit, dump->objects);
-    dump->process = process_open(options->pid, error);
+    dump->exceptions = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    dump->warnings = g_ptr_array_new();
+    dump->process =
+        options->core.path ? process_open_core(&options->core, error) : process_open(options->pid, error);
     if (!dump->process || !observe(dump, error))
         return NULL;
+    investigate(dump);
     dump->profile = profile_new();
     dump->symbolizer = symbolizer_new(dump->observer->runtime, naming);
     dump->sites = site_frames_new(naming);
@@ -113,6 +196,13 @@ struct dump *dump_gather(const struct dump_options *options, GError **error)
 
 void dump_free(struct dump *dump)
 {
+    g_ptr_array_unref(dump->warnings);
+    g_hash_table_unref(dump->exceptions);
+    g_clear_pointer(&dump->greenlets, parked_list_free);
+    g_clear_pointer(&dump->tasks, parked_list_free);
+    g_clear_pointer(&dump->locals, locals_free);
+    g_clear_pointer(&dump->waits, waits_free);
+    g_clear_pointer(&dump->heap, heap_free);
     g_clear_pointer(&dump->sites, site_frames_free);
     g_clear_pointer(&dump->symbolizer, symbolizer_free);
     g_clear_pointer(&dump->profile, profile_free);

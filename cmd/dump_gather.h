@@ -3,15 +3,20 @@
 
 #include <stdio.h>
 
-#include "observer.h"
 #include "sampler.h"
 #include "site_frames.h"
+#include "stuck/locals.h"
+#include "stuck/parked.h"
+#include "stuck/waits.h"
+#include "target/core.h"
 
 struct dump_options {
     int pid;
     bool our_child;
+    struct core_source core; /* if it has a path, in place of `pid` */
     const struct sampler_options *sampling;
     gboolean in_detail; /* --frames */
+    gboolean ungrouped, locals, show_secrets;
 };
 
 struct dump {
@@ -23,6 +28,12 @@ struct dump {
     struct profile *profile;
     struct symbolizer *symbolizer;
     struct site_frames *sites;
+    struct heap *heap;
+    struct waits *waits;
+    struct locals *locals;                 /* NULL without --locals */
+    GHashTable *exceptions;                /* those being handled, as text, by struct wait */
+    struct parked_list *tasks, *greenlets; /* NULL unless their module is loaded */
+    GPtrArray *warnings;                   /* printable sentences about what is missing */
 };
 
 struct dump *dump_gather(const struct dump_options *options, GError **error);
@@ -32,10 +43,16 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Dump, dump_free)
 
 /* Of struct named_frame, outermost first; valid until the next call. */
 const GArray *dump_frames(const struct dump *dump, const struct observed_thread *thread);
-bool dump_shows(const struct observed_thread *thread);
+const GArray *dump_parked_frames(const struct dump *dump, const struct parked *parked);
+
+bool dump_shows(const struct wait *wait);
 const char *dump_state_name(const struct observed_thread *thread);
 char *dump_evaluator(const struct dump *dump, const struct observed_thread *thread,
                      const struct named_frame *named);
+
+/* The thread of a core that got the fatal signal, or 0; and "SIGSEGV". */
+int dump_fatal_tid(const struct dump *dump);
+char *dump_signal_name(const struct core *core);
 
 void dump_print_text(const struct dump *dump, FILE *out);
 void dump_print_json(const struct dump *dump, FILE *out);

@@ -148,8 +148,13 @@ static bool parse_with_process(GOptionContext *context, char **argv, int count, 
 
     sampling->rate = sampling->rate ?: DEFAULT_RATE;
     g_option_context_add_main_entries(context, entries, NULL);
-    return parse_words(context, argv, count, error) && check_native(sampling, error) &&
-           check_perf_map(target, error) && options_parse_count("--pid", pid, G_MAXINT, &target->pid, error);
+    if (!parse_words(context, argv, count, error))
+        return false;
+    if (target->core && (pid || sampling->nonblocking))
+        return fail(error, "--core reads a file, not a process. Leave out %s", pid ? "-p" : "--nonblocking");
+    sampling->native |= target->core != NULL;
+    return check_native(sampling, error) && check_perf_map(target, error) &&
+           options_parse_count("--pid", pid, G_MAXINT, &target->pid, error);
 }
 
 bool options_parse_process(GOptionContext *context, char **argv, struct target_options *target,
@@ -157,7 +162,8 @@ bool options_parse_process(GOptionContext *context, char **argv, struct target_o
 {
     if (!parse_with_process(context, argv, g_strv_length(argv), target, error))
         return false;
-    return target->pid || fail(error, "no target. Name a process with -p PID");
+    return target->pid || target->core ||
+           fail(error, "no target. Name a process with -p PID, or a file with --core");
 }
 
 static bool parse_hang_timeout(const char *text, struct target_options *target, GError **error)
@@ -207,6 +213,7 @@ bool options_parse_target(GOptionContext *context, char **argv, struct target_op
 
 void target_options_clear(struct target_options *target)
 {
+    g_clear_pointer(&target->core, g_free);
     g_clear_pointer(&target->sampling.jit.perf_map, g_free);
     g_clear_pointer(&target->sampling.jit.compilers, g_strfreev);
 }

@@ -37,6 +37,9 @@ struct observer {
     GPtrArray *changed; /* those that the last look read, or found ended; the others are as they were */
     unsigned dropped;   /* stacks that the last look could not read */
     struct site *hook;  /* the PEP 523 hook at the last look, or NULL */
+    /* Optional: called when a thread's stack has been read and the thread is still stopped. Be quick. */
+    void (*while_held)(void *held_data, struct observer *observer, struct observed_thread *thread);
+    void *held_data;
     /* Its own. */
     struct tracer *tracer;
     struct roster *roster;

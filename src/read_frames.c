@@ -3,7 +3,6 @@
 enum {
     WORD = sizeof(uint64_t),
     CODE_UNIT = 2,
-    REFERENCE_TAGS = 3, /* the low bits of a pointer in a frame, from 3.14 */
     OWNED_BY_GENERATOR = 1,
     OWNED_BY_EVAL_LOOP = 3, /* and up: an entry frame, which lies on the C stack and runs no code */
     MAX_CHAIN = 1 << 22,
@@ -124,20 +123,11 @@ static void close_activation(struct walk *walk, uint64_t anchor)
 
 static void add_frame(const struct frame_reader *reader, struct walk *walk, uint64_t address, unsigned owner)
 {
-    const struct layout *layout = reader->layout;
-    struct view *view = reader->view;
     GArray *frames = walk->stack->frames;
-    struct raw_frame frame = {
-        .address = address,
-        .code_address = view_word(view, address + layout->frame_code) & ~(uint64_t)REFERENCE_TAGS,
-        .position = has(layout->frame_instruction) ? view_word(view, address + layout->frame_instruction)
-                                                   : (uint64_t)view_int(view, address + layout->frame_lasti),
-        .is_generator = owner == OWNED_BY_GENERATOR,
-        .started_gc = walk->passed_gc_frame,
-    };
+    struct raw_frame frame = raw_frame_read(reader->layout, reader->view, address);
 
-    if (has(layout->frame_bytecode_copy))
-        frame.bytecode_copy = view_int(view, address + layout->frame_bytecode_copy);
+    frame.is_generator = owner == OWNED_BY_GENERATOR;
+    frame.started_gc = walk->passed_gc_frame;
     if (reader->verify_calls && in_activation(walk)) {
         struct raw_frame *callee = raw_frame_at(walk->stack, frames->len - 1);
 
@@ -307,8 +297,11 @@ static enum read_status read_state(const struct frame_reader *reader, const stru
     bool collecting = interpreter->collecting && view_int(view, interpreter->collecting);
     if (collecting && has(layout->gc_frame))
         walk.gc_frame = view_word(view, interpreter->address + layout->interpreter_gc + layout->gc_frame);
-    if (!walk_chain(reader, state, &walk))
-        return READ_UNSETTLED;
+    if (!walk_chain(reader, state, &walk)) {
+        if (!reader->runtime->process->core)
+            return READ_UNSETTLED;
+        stack->is_partial = true;
+    }
     cut_middle(stack, walk.first, MAX_STACK_DEPTH);
     code_cache_begin(reader->codes, view, interpreter);
 
@@ -440,4 +433,28 @@ enum read_status read_frames_moving(struct frame_reader *reader, struct python_t
         }
     }
     return READ_UNSETTLED;
+}
+
+bool read_frames_at(struct frame_reader *reader, struct view *view, uint64_t interpreter,
+                    const GArray *addresses, struct raw_stack *stack)
+{
+    const struct layout *layout = reader->layout;
+
+    for (guint i = 0; i < addresses->len; i++) {
+        struct raw_frame frame = raw_frame_read(layout, view, g_array_index(addresses, uint64_t, i));
+
+        frame.is_generator = has(layout->frame_owner) &&
+                             view_uint(view, frame.address + layout->frame_owner, 1) == OWNED_BY_GENERATOR;
+        g_array_append_val(stack->frames, frame);
+    }
+    cut_middle(stack, 0, MAX_STACK_DEPTH);
+    code_cache_begin(reader->codes, view, &(struct interpreter){.address = interpreter});
+
+    bool resolved = resolve_frames(reader, stack, 0);
+    if (!code_cache_confirm(reader->codes) || !resolved) {
+        g_array_set_size(stack->frames, 0);
+        return false;
+    }
+    drop_incomplete(stack, 0);
+    return true;
 }

@@ -27,6 +27,7 @@ struct raw_frame {
 struct raw_stack {
     GArray *frames; /* innermost first */
     bool holds_gil;
+    bool is_partial;   /* only from a core: the outer frames could not be read */
     bool in_finalizer; /* the collector runs, and this thread is in a function of the kind that it calls */
 };
 
@@ -63,6 +64,24 @@ bool read_frames_confirm(struct frame_reader *reader);
 
 /* Reads a thread that may be running, and accepts only what it can verify. */
 enum read_status read_frames_moving(struct frame_reader *reader, struct python_thread *thread);
+
+/* For frames of the main interpreter that no thread runs: `addresses` become `stack`, which starts empty. */
+bool read_frames_at(struct frame_reader *reader, struct view *view, uint64_t interpreter,
+                    const GArray *addresses, struct raw_stack *stack);
+
+/* What the frame itself stores. */
+static inline struct raw_frame raw_frame_read(const struct layout *layout, struct view *view,
+                                              uint64_t address)
+{
+    return (struct raw_frame){
+        .address = address,
+        .code_address = view_word(view, address + layout->frame_code) & ~(uint64_t)REFERENCE_TAGS,
+        .position = has(layout->frame_instruction) ? view_word(view, address + layout->frame_instruction)
+                                                   : (uint64_t)view_int(view, address + layout->frame_lasti),
+        .bytecode_copy =
+            has(layout->frame_bytecode_copy) ? view_int(view, address + layout->frame_bytecode_copy) : 0,
+    };
+}
 
 static inline struct raw_frame *raw_frame_at(const struct raw_stack *stack, guint index)
 {

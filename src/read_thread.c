@@ -5,6 +5,7 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/hash.h"
+#include "target/core.h"
 
 #define STOP_PATIENCE (200 * NS_PER_US)
 /* A thread that is waiting for a CPU tells its PC only once it has one. */
@@ -20,7 +21,7 @@ bool read_thread_begin_unwinding(struct observer *observer)
     if (observer->native || !observer->jit ||
         !(observer->wishes & (WISH_NATIVE | WISH_UNWOUND) || jit_is_present(observer->jit)))
         return false;
-    if (!observer->tracer) {
+    if (!observer->tracer && !observer->process->core) {
         observer->store->unseen_frames = jit_is_present(observer->jit);
         return false;
     }
@@ -103,7 +104,14 @@ static enum read_status read_paused(struct observer *observer, struct observed_t
         native_capture(observer->native, &thread->python.native, &pause.registers);
         jit_mark(observer->jit);
     }
-    return read_frames(observer->reader, &thread->python);
+
+    enum read_status status = read_frames(observer->reader, &thread->python);
+    if (observer->while_held && status == READ_OK) {
+        if (!read_frames_confirm(observer->reader))
+            return READ_UNSETTLED;
+        observer->while_held(observer->held_data, observer, thread);
+    }
+    return status;
 }
 
 /* Of a thread that runs without the GIL. */
@@ -151,6 +159,20 @@ static bool read_activity(struct observer *observer, struct observed_thread *thr
     return task_activity(observer->tasks, thread->task, &thread->activity);
 }
 
+/* Of a core that is cut short, the inner frames may be all that is left. */
+static enum read_status read_dead(struct observer *observer, struct observed_thread *thread)
+{
+    task_activity(observer->tasks, thread->task, &thread->activity);
+    native_capture(observer->native, &thread->python.native,
+                   &core_thread(observer->process->core, thread->tid)->registers);
+    jit_mark(observer->jit);
+    if (read_frames(observer->reader, &thread->python) != READ_OK || !read_frames_confirm(observer->reader)) {
+        g_array_set_size(thread->python.stack.frames, 0);
+        thread->python.stack.is_partial = true;
+    }
+    return READ_OK;
+}
+
 static enum read_status read_with_retries(struct observer *observer, struct observed_thread *thread)
 {
     enum read_status status = READ_UNSETTLED;
@@ -191,14 +213,14 @@ void read_thread(struct observer *observer, struct observed_thread *thread)
 
     g_ptr_array_add(observer->changed, thread);
     if (was_read)
-        status = read_with_retries(observer, thread);
+        status = (observer->process->core ? read_dead : read_with_retries)(observer, thread);
     if (status != READ_OK || !thread->python.states->len) {
         g_array_set_size(stack->frames, 0);
         stack->holds_gil = stack->in_finalizer = false;
     }
     if (observer->native)
         merge_native(observer, &thread->python, was_read && status == READ_OK);
-    thread->unreadable = status == READ_UNSETTLED;
+    thread->unreadable = status == READ_UNSETTLED || stack->is_partial;
     observer->dropped += thread->unreadable;
     observer->roster->stale |= status == READ_STALE;
     thread->state = (thread->activity.running ? STATE_RUNNING : 0) |

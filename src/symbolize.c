@@ -48,7 +48,7 @@ struct symbolizer *symbolizer_new(const struct runtime *runtime, struct naming_o
     symbolizer->runtime = runtime;
     symbolizer->options = options;
     if (!has(runtime->layout.code_qualified_name))
-        symbolizer->files = confined_to_process(runtime->process->pid, NULL);
+        symbolizer->files = process_files(runtime->process, NULL);
     word_map_init(&symbolizer->frame_ids, NULL);
     symbolizer->sources =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)source_file_free);
@@ -242,6 +242,16 @@ const GArray *symbolize(struct symbolizer *symbolizer, const struct python_threa
     }
     for (guint i = thread->stack.frames->len; i-- > 0;)
         add_python_frame(symbolizer, raw_frame_at(&thread->stack, i), interpreter, NULL);
+    return symbolizer->named;
+}
+
+const GArray *symbolize_parked(struct symbolizer *symbolizer, const struct raw_stack *stack,
+                               uint64_t interpreter)
+{
+    g_array_set_size(symbolizer->named, 0);
+    symbolizer->compiling = symbolizer->failed = false;
+    for (guint i = stack->frames->len; i-- > 0;)
+        add_python_frame(symbolizer, raw_frame_at(stack, i), interpreter, NULL);
     return symbolizer->named;
 }
 

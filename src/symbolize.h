@@ -23,5 +23,9 @@ void symbolizer_use_profile(struct symbolizer *symbolizer, struct profile *profi
 /* The thread's stack as struct named_frame, outermost first; valid until the next call. */
 const GArray *symbolize(struct symbolizer *symbolizer, const struct python_thread *thread);
 
+/* The same for frames that no thread runs. */
+const GArray *symbolize_parked(struct symbolizer *symbolizer, const struct raw_stack *stack,
+                               uint64_t interpreter);
+
 /* Whether that stack has the marker of a failed unwind. */
 bool symbolizer_saw_failure(const struct symbolizer *symbolizer);

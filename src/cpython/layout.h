@@ -9,6 +9,10 @@
 #define NO_FIELD (-1)
 #define DEEP_FIELD(name, paths) FIELD(name, paths, "")
 
+enum {
+    REFERENCE_TAGS = 3 /* the low bits of a pointer in a frame, from 3.14; with both set it is a number */
+};
+
 enum field {
 #define FIELD(name, paths, published) FIELD_##name,
 #include "cpython/fields.inc"

@@ -176,27 +176,33 @@ static bool table_entry(struct view *view, const struct table *table, uint64_t i
     return true;
 }
 
-GArray *object_dict_entries(const struct objects *objects, uint64_t dict)
+static GArray *table_entries(const struct objects *objects, struct table table, size_t limit)
 {
     GArray *entries = g_array_new(FALSE, FALSE, sizeof(struct dict_entry));
-    struct table table = table_of_dict(objects, dict);
     struct dict_entry entry;
 
-    for (uint64_t i = 0; table_entry(objects->view, &table, i, &entry); i++)
+    for (uint64_t i = 0; entries->len < limit && table_entry(objects->view, &table, i, &entry); i++)
         if (entry.value)
             g_array_append_val(entries, entry);
     return entries;
 }
 
-static bool text_equals(const struct objects *objects, uint64_t object, const char *ascii)
+GArray *object_dict_entries(const struct objects *objects, uint64_t dict, size_t limit)
+{
+    return table_entries(objects, table_of_dict(objects, dict), limit);
+}
+
+bool object_text_equals(const struct objects *objects, uint64_t object, const char *ascii)
 {
     struct contents contents;
 
     if (!object_contents(objects, object, &contents) || contents.size != strlen(ascii))
         return false;
 
-    g_autofree char *text = object_text(objects, object);
-    return !g_strcmp0(text, ascii);
+    for (size_t i = 0; i < contents.size; i++)
+        if (view_uint(objects->view, contents.address + i, 1) != (uint8_t)ascii[i])
+            return false;
+    return true;
 }
 
 static uint64_t table_get(const struct objects *objects, struct table table, const char *key)
@@ -204,7 +210,7 @@ static uint64_t table_get(const struct objects *objects, struct table table, con
     struct dict_entry entry;
 
     for (uint64_t i = 0; table_entry(objects->view, &table, i, &entry); i++)
-        if (entry.value && text_equals(objects, entry.key, key))
+        if (entry.value && object_text_equals(objects, entry.key, key))
             return entry.value;
     return 0;
 }
@@ -233,15 +239,25 @@ static struct table table_of_managed(const struct objects *objects, uint64_t ins
     return table_of_keys(objects, view_word(view, type + layout->type_shared_keys), values);
 }
 
-uint64_t object_attribute(const struct objects *objects, uint64_t instance, const char *name)
+static struct table table_of_instance(const struct objects *objects, uint64_t instance)
 {
     uint64_t type = type_of(objects, instance);
 
     if (!type)
-        return 0;
+        return (struct table){0};
     if (has(objects->layout->keys_kind) && flags_of(objects, instance) & TYPE_MANAGED_DICT)
-        return table_get(objects, table_of_managed(objects, instance, type), name);
+        return table_of_managed(objects, instance, type);
 
     int64_t offset = (int64_t)view_word(objects->view, type + objects->layout->type_dict_offset);
-    return offset > 0 ? object_dict_get(objects, view_word(objects->view, instance + offset), name) : 0;
+    return table_of_dict(objects, offset > 0 ? view_word(objects->view, instance + offset) : 0);
+}
+
+GArray *object_attributes(const struct objects *objects, uint64_t instance, size_t limit)
+{
+    return table_entries(objects, table_of_instance(objects, instance), limit);
+}
+
+uint64_t object_attribute(const struct objects *objects, uint64_t instance, const char *name)
+{
+    return table_get(objects, table_of_instance(objects, instance), name);
 }

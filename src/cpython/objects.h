@@ -36,7 +36,11 @@ struct dict_entry {
     uint64_t key, value;
 };
 
-GArray *object_dict_entries(const struct objects *objects, uint64_t dict);
+/* The first `limit` entries of a dict, or of the attributes that an instance does not keep in slots. */
+GArray *object_dict_entries(const struct objects *objects, uint64_t dict, size_t limit);
+GArray *object_attributes(const struct objects *objects, uint64_t instance, size_t limit);
+
+bool object_text_equals(const struct objects *objects, uint64_t object, const char *ascii);
 
 /* These give the value, or 0. */
 uint64_t object_dict_get(const struct objects *objects, uint64_t dict, const char *key);

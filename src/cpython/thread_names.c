@@ -34,7 +34,7 @@ void thread_names_load(struct thread_names *names, uint64_t main_interpreter)
         names->active = find_active(&objects, main_interpreter);
 
     /* An ident is an address, and so small enough to be its own hash. */
-    g_autoptr(GArray) entries = object_dict_entries(&objects, names->active);
+    g_autoptr(GArray) entries = object_dict_entries(&objects, names->active, SIZE_MAX);
     g_hash_table_remove_all(names->threads);
     for (guint i = 0; i < entries->len; i++) {
         const struct dict_entry *entry = &g_array_index(entries, struct dict_entry, i);

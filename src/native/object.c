@@ -15,7 +15,7 @@ struct shared_root *shared_root_open(const struct process *process)
 {
     struct shared_root *root = g_atomic_rc_box_new0(struct shared_root);
 
-    root->confined = confined_to_process(process->pid, NULL);
+    root->confined = process_files(process, NULL);
     return root;
 }
 

@@ -18,6 +18,10 @@ struct registers {
 
 uint64_t arch_pc(const struct registers *registers);
 uint64_t arch_sp(const struct registers *registers);
+uint64_t arch_thread_pointer(const struct registers *registers);
+
+/* The system call that a stop or a signal woke the thread from, with its arguments; or -1. */
+long arch_interrupted_call(const struct registers *registers, uint64_t arguments[6]);
 
 /* For PTRACE_PEEKUSER: the system call that a thread was stopped on its way out of, or -1, and its result. */
 enum {

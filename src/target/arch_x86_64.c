@@ -1,5 +1,7 @@
 #include "target/arch.h"
 
+#include <errno.h>
+
 #include "base/cursor.h"
 
 const uint32_t arch_pthread_tid_offsets[] = {720 /* glibc */, 48 /* musl 1.2.2+ */, 56 /* older musl */, 0};
@@ -7,6 +9,25 @@ const uint32_t arch_pthread_tid_offsets[] = {720 /* glibc */, 48 /* musl 1.2.2+ 
 uint64_t arch_pc(const struct registers *registers)
 {
     return registers->saved.rip;
+}
+
+uint64_t arch_thread_pointer(const struct registers *registers)
+{
+    return registers->saved.fs_base;
+}
+
+long arch_interrupted_call(const struct registers *registers, uint64_t arguments[6])
+{
+    enum {
+        FIRST_RESTART = 512, /* the kernel's own error numbers, for a call that is to start again */
+        LAST_RESTART = 516,
+    };
+    const struct user_regs_struct *saved = &registers->saved;
+    const uint64_t passed[] = {saved->rdi, saved->rsi, saved->rdx, saved->r10, saved->r8, saved->r9};
+    uint64_t error = -saved->rax;
+
+    memcpy(arguments, passed, sizeof passed);
+    return error == EINTR || (error >= FIRST_RESTART && error <= LAST_RESTART) ? (long)saved->orig_rax : -1;
 }
 
 uint64_t arch_sp(const struct registers *registers)

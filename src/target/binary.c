@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
-#include "target/arch.h"
+#include "target/core.h"
 
 /* Opening a device or a FIFO has effects, so look before opening. */
 static int open_if_mapped(const struct process *process, const char *name, const struct mapping *mapping)
@@ -54,7 +54,8 @@ struct binary *binary_open(const struct process *process, const struct mapping *
 
     elf_version(EV_CURRENT);
     binary->path = g_strdup(mapping->path);
-    binary->fd = open_mapped_file(process, mapping);
+    binary->fd =
+        process->core ? core_open_mapped(process->core, mapping) : open_mapped_file(process, mapping);
     binary->elf = elf_begin(binary->fd, ELF_C_READ_MMAP, NULL);
     if (!gelf_getehdr(binary->elf, &header) || header.e_ident[EI_CLASS] != ELFCLASS64 ||
         header.e_machine != ARCH_ELF_MACHINE || !find_bias(binary, mapping))

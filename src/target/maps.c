@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#define DELETED " (deleted)"
+#include "target/core.h"
 
 /* "START-END rwxp OFFSET MAJOR:MINOR INODE   PATH" */
 static bool parse_line(char *line, struct mapping *mapping)
@@ -19,8 +19,8 @@ static bool parse_line(char *line, struct mapping *mapping)
     line += strspn(line, " ");
     mapping->inode = strtoull(line + strcspn(line, " "), &line, 10);
     mapping->path = line + strspn(line, " ");
-    if (g_str_has_suffix(line, DELETED))
-        line[strlen(line) - strlen(DELETED)] = '\0';
+    if (g_str_has_suffix(line, MAPS_DELETED))
+        line[strlen(line) - strlen(MAPS_DELETED)] = '\0';
     return true;
 }
 
@@ -43,7 +43,7 @@ struct maps *maps_parse(char *text)
 
 struct maps *maps_read(const struct process *process)
 {
-    return maps_parse(process_read_file(process, "maps"));
+    return process->core ? core_maps(process->core) : maps_parse(process_read_file(process, "maps"));
 }
 
 void maps_free(struct maps *maps)

@@ -3,6 +3,8 @@
 
 #include "target/process.h"
 
+#define MAPS_DELETED " (deleted)"
+
 struct mapping {
     uint64_t start, end, offset;
     uint64_t inode;   /* 0 for anonymous memory */

@@ -3,6 +3,8 @@
 #include <limits.h>
 #include <sys/uio.h>
 
+#include "target/core.h"
+
 /* From 1 to IOV_MAX ranges. */
 static size_t read_batch(const struct process *process, const struct memory_range *ranges, size_t count)
 {
@@ -25,7 +27,10 @@ size_t memory_read_ranges(const struct process *process, const struct memory_ran
 {
     size_t done = 0;
 
-    while (done < count) {
+    while (process->core && done < count &&
+           core_read(process->core, ranges[done].address, ranges[done].buffer, ranges[done].size))
+        done++;
+    while (!process->core && done < count) {
         size_t batch = MIN(count - done, IOV_MAX);
         size_t whole = read_batch(process, ranges + done, batch);
 

@@ -10,7 +10,9 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "base/confined.h"
 #include "base/text.h"
+#include "target/core.h"
 #include "target/permission.h"
 
 char *process_read_file(const struct process *process, const char *name)
@@ -52,6 +54,9 @@ long process_status_number(const struct process *process, int tid, const char *k
 
 bool process_has_ended(const struct process *process)
 {
+    if (process->core)
+        return false;
+
     g_autofree char *state = process_status_value(process, process->pid, "State");
 
     return !state || (strchr("ZX", *state) && process_status_number(process, process->pid, "Threads") <= 1);
@@ -59,6 +64,9 @@ bool process_has_ended(const struct process *process)
 
 uint64_t process_auxiliary_value(const struct process *process, uint64_t type)
 {
+    if (process->core)
+        return core_auxiliary_value(process->core, type);
+
     CLEANUP(close_fd) int fd = openat(process->directory, "auxv", O_RDONLY | O_CLOEXEC);
     Elf64_auxv_t entries[64];
     ssize_t count = read(fd, entries, sizeof entries) / (ssize_t)sizeof *entries;
@@ -77,8 +85,17 @@ char *process_directory(const struct process *process)
     return length > 0 && *path == '/' ? g_strndup(path, length) : g_strdup("/");
 }
 
+struct confined *process_files(const struct process *process, GError **error)
+{
+    return process->core ? confined_to_directory(process->core->sysroot, error)
+                         : confined_to_process(process->pid, error);
+}
+
 int64_t process_age(const struct process *process)
 {
+    if (process->core)
+        return clock_read(CLOCK_REALTIME) - CLAMP(process->core->written + 1, 0, G_MAXUINT32) * NS_PER_S;
+
     enum {
         START_TIME = 20
     }; /* counting from the field of its name, which may hold spaces */
@@ -97,6 +114,8 @@ GArray *process_list_threads(const struct process *process)
     GArray *tids = g_array_new(FALSE, FALSE, sizeof(int));
     DIR *tasks = fdopendir(openat(process->directory, "task", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
 
+    for (guint i = 0; process->core && i < process->core->threads->len; i++)
+        g_array_append_val(tids, g_array_index(process->core->threads, struct core_thread, i).tid);
     if (!tasks)
         return tids;
     for (const struct dirent *entry; (entry = readdir(tasks));) {
@@ -111,7 +130,8 @@ GArray *process_list_threads(const struct process *process)
 
 char *process_name(const struct process *process)
 {
-    g_autofree char *name = process_read_file(process, "comm");
+    g_autofree char *name =
+        process->core ? g_strdup(process->core->name) : process_read_file(process, "comm");
 
     return text_printable(name ? g_strchomp(name) : "?");
 }
@@ -152,8 +172,21 @@ struct process *process_open(int pid, GError **error)
     return NULL;
 }
 
+struct process *process_open_core(const struct core_source *source, GError **error)
+{
+    struct core *core = core_open(source, error);
+
+    if (!core)
+        return NULL;
+
+    struct process process = {core->pid, core->pid, .directory = -1, .cpu_clock = CLOCK_MONOTONIC,
+                              .core = core};
+    return g_memdup2(&process, sizeof process);
+}
+
 void process_close(struct process *process)
 {
+    g_clear_pointer(&process->core, core_free);
     close_fd(&process->directory);
     g_free(process);
 }

@@ -1,4 +1,4 @@
-/* A live process, held by its /proc directory so that a reused PID is never taken for it. */
+/* A live process, held by its /proc directory so that a reused PID is never taken for it; or a core file. */
 #pragma once
 
 #include <stdint.h>
@@ -12,10 +12,13 @@ struct process {
     int directory; /* /proc/PID */
     clockid_t cpu_clock;
     bool in_pid_namespace; /* other than ours */
+    struct core *core;     /* if not NULL, there is no directory, and `pid` may be another's by now */
 };
 
 /* Fails, with the reason and the remedy, unless we may read the process's memory. */
 struct process *process_open(int pid, GError **error);
+struct core_source;
+struct process *process_open_core(const struct core_source *source, GError **error);
 void process_close(struct process *process);
 typedef struct process Process;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Process, process_close)
@@ -35,7 +38,10 @@ uint64_t process_auxiliary_value(const struct process *process, uint64_t type);
 /* Its working directory; "/" if that cannot be told. */
 char *process_directory(const struct process *process);
 
-/* How long ago it started. */
+/* For opening the files that it names: see base/confined.h. */
+struct confined *process_files(const struct process *process, GError **error);
+
+/* How long ago it started; of a core, how long ago that was written. */
 int64_t process_age(const struct process *process);
 
 /* The ids of its threads, as ints. */

@@ -7,6 +7,8 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "target/core.h"
+#include "target/memory.h"
 
 /* The kernel adds to a thread's CPU time only at a timer tick or a switch, so the process's clock shows a
  * waking thread up to a tick late. Threads that ran within this time are therefore asked one by one. */
@@ -92,6 +94,14 @@ bool task_activity(struct tasks *tasks, struct task *task, struct activity *acti
 {
     char text[256], *rest;
 
+    if (tasks->process->core) {
+        const struct registers *registers = &core_thread(tasks->process->core, task->tid)->registers;
+
+        *activity = (struct activity){.sp = arch_sp(registers), .pc = arch_pc(registers)};
+        activity->syscall = arch_interrupted_call(registers, activity->arguments);
+        activity->running = activity->syscall < 0;
+        return true;
+    }
     *activity = (struct activity){.syscall = -1};
     if (!read_task_file(tasks, task, "syscall", &task->syscall, text, sizeof text)) {
         /* Only root may open the file of a process that has changed its user, though others may read it. */
@@ -113,12 +123,23 @@ bool task_activity(struct tasks *tasks, struct task *task, struct activity *acti
     return true;
 }
 
+/* A debugger outside a container writes its own ids for threads. glibc has the ones inside. */
+static int inner_tid_in_core(const struct process *process, int tid)
+{
+    uint64_t pthread = arch_thread_pointer(&core_thread(process->core, tid)->registers);
+    int inner = (int)memory_read_word(process, pthread + arch_pthread_tid_offsets[0]);
+
+    return inner > 0 && memory_read_word(process, pthread + 2 * sizeof pthread) == pthread ? inner : tid;
+}
+
 static void add_task(struct tasks *tasks, int tid)
 {
     const struct process *process = tasks->process;
     struct task *task = g_new(struct task, 1);
 
     *task = (struct task){.tid = tid, .inner_tid = tid, .has_run = true, .schedstat = -1, .syscall = -1};
+    if (process->core)
+        task->inner_tid = inner_tid_in_core(process, tid);
     if (process->in_pid_namespace)
         task->inner_tid = (int)process_status_number(process, tid, "NSpid");
     /* One that has only just begun is likely to run again. */

@@ -93,8 +93,12 @@ static int count_parts(const char *text, const char *part)
 
 TEST_EVERY_PYTHON(frames, depth_5000_is_complete)
 {
-    const char *dump = pyframetop("dump", "-p", start_target(interpreter, "deep.py", "5000")->pid_text).out;
+    const char *pid = start_target(interpreter, "deep.py", "5000")->pid_text;
+    const char *dump = pyframetop("dump", "--no-grouping", "-p", pid).out,
+               *folded = pyframetop("dump", "-p", pid).out;
 
+    cr_expect_eq(count_parts(folded, "    dive (deep.py:"), 2, "%s", folded);
+    expect_contains(folded, "\n    (that frame 4998 more times)\n");
     cr_expect_eq(count_parts(dump, "    dive (deep.py:"), 5000);
     cr_expect_eq(count_parts(dump, "[truncated]"), 0);
 }

@@ -1,0 +1,65 @@
+/* asyncio's tasks and greenlets, against what their own modules say. */
+#include "support/dumps.h"
+
+static void compare_tasks(const char *interpreter, const char *variant)
+{
+    struct child *target = start(WORDS(interpreter, "tests/targets/tasks.py", variant));
+    json_t *expected = parse_json(read_line(target)), *frames;
+    const json_t *tasks = at(dump_process(target), "tasks");
+    const char *name;
+
+    cr_assert_geq(json_object_size(expected), 60);
+    cr_expect_eq(json_array_size(tasks), json_object_size(expected));
+    json_object_foreach(expected, name, frames)
+    {
+        const char *parent =
+            keep(strchr(name, '/') ? g_strndup(name, strcspn(name, "/")) : g_strdup("Task-1"));
+
+        expect_frames(at(tasks, name), frames);
+        cr_expect_str_eq(text_at(tasks, name, "state"), "suspended");
+        cr_expect_str_eq(json_shown(at(tasks, name, "awaited_by")),
+                         !strcmp(name, parent) ? "[]"
+                                               : format("[%s]", json_shown(at(tasks, parent, "address"))),
+                         "%s", name);
+    }
+
+    const char *text = pyframetop("dump", "-p", target->pid_text).out;
+    expect_contains(text, "\nTask \"gather\": suspended, awaits 50 tasks, awaited by \"Task-1\"\n");
+    expect_contains(text, "\n50 tasks: suspended, awaited by \"gather\"\n");
+}
+
+TEST_PYTHONS_FROM_3_8(tasks, have_their_chains_and_awaiters)
+{
+    compare_tasks(interpreter, "plain");
+    compare_tasks(interpreter, "python");
+}
+
+static void on_uvloop(const char *interpreter)
+{
+    compare_tasks(interpreter, "uvloop");
+}
+
+static void greenlets_have_their_stacks(const char *interpreter)
+{
+    struct child *target = start(WORDS(interpreter, "tests/targets/greenlets.py"));
+    json_t *expected = parse_json(read_line(target)), *frames;
+    const json_t *process = dump_until(target, "sleeping", WORDS("threads", "MainThread", "state"));
+    const char *name;
+
+    cr_assert_eq(json_object_size(expected), 31);
+    cr_expect_eq(json_array_size(at(process, "greenlets")), 32, "the main one is parked too");
+    json_object_foreach(expected, name, frames) expect_frames(at(process, "greenlets", name), frames);
+    expect_contains(pyframetop("dump", "-p", target->pid_text).out, "\n30 greenlets: parked\n");
+    cr_expect_str_eq(text_at(dump_json("-l", "-p", target->pid_text), "greenlets", "job-0", "frames", "nap",
+                             "locals", "seconds", "value"),
+                     "3600");
+}
+
+/* clang-format off */
+ON_PYTHON(tasks, on_uvloop, 3_9, "loops39")
+ON_PYTHON(tasks, on_uvloop, system, "system")
+ON_PYTHON(tasks, on_uvloop, 3_14, "loops314")
+ON_PYTHON(tasks, greenlets_have_their_stacks, 3_9, "loops39")
+ON_PYTHON(tasks, greenlets_have_their_stacks, system, "system")
+ON_PYTHON(tasks, greenlets_have_their_stacks, 3_14, "loops314")
+/* clang-format on */

@@ -1,0 +1,4 @@
+import __main__
+
+__main__.meet()
+__main__.left.acquire()

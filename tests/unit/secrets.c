@@ -1,0 +1,35 @@
+#include "cpython/secrets.h"
+#include "support/run.h"
+
+Test(secrets, names_in_every_style)
+{
+    for (const char *const *name =
+             WORDS("password", "DB_PASS", "apiKey", "APIKEY", "X-Auth-Token", "aws_secret_access_key", "pwd2",
+                   "Set-Cookie", "credentials", "HTTP_AUTHORIZATION");
+         *name; name++)
+        cr_expect(secret_is_named(*name), "%s", *name);
+    for (const char *const *name = WORDS("", "author", "passed", "keyword", "mapping", "self", "pinned");
+         *name; name++)
+        cr_expect_not(secret_is_named(*name), "%s", *name);
+}
+
+Test(secrets, inside_text)
+{
+    static const char *const cases[][2] = {
+        {"redis://:p@ss@host/0", "redis://:<masked>@host/0"},
+        {"https://abc123@host/a@b", "https://<masked>@host/a@b"},
+        {"https://host:80/a@b?x=1", "https://host:80/a@b?x=1"},
+        {"host=db password=abc port=1", "host=db password=<masked> port=1"},
+        {"{\"token\": \"a b\", \"n\": 1}", "{\"token\": \"<masked>\", \"n\": 1}"},
+        {"Authorization: Bearer abc\\r\\nHost: x", "Authorization: <masked>\\r\\nHost: x"},
+        {"key=", "key="},
+        {"://", "://"},
+    };
+
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(GString) text = g_string_new(cases[i][0]);
+
+        secret_mask_inside(text);
+        cr_expect_str_eq(text->str, cases[i][1], "%s", text->str);
+    }
+}
