@@ -97,8 +97,8 @@ TEST_EVERY_PYTHON(frames, depth_5000_is_complete)
     const char *dump = pyframetop("dump", "--no-grouping", "-p", pid).out,
                *folded = pyframetop("dump", "-p", pid).out;
 
-    cr_expect_eq(count_parts(folded, "    dive (deep.py:"), 2, "%s", folded);
-    expect_contains(folded, "\n    (that frame 4998 more times)\n");
+    cr_expect_eq(count_parts(folded, "    dive (deep.py:"), 1, "%s", folded);
+    expect_contains(folded, "\n    (that frame 4999 more times)\n");
     cr_expect_eq(count_parts(dump, "    dive (deep.py:"), 5000);
     cr_expect_eq(count_parts(dump, "[truncated]"), 0);
 }
