@@ -40,8 +40,8 @@ static const char *plain_text(struct stack_text *text, const struct named_frame 
         return text->plain->pdata[named->id];
 
     const struct frame *frame = profile_frame(text->dump->profile, named->id);
-    const char *source =
-        frame->kind == FRAME_PYTHON ? source_line(text->sources, frame->path, frame->line) : NULL;
+    bool has_source = frame->kind == FRAME_PYTHON && !text->dump->options.in_detail;
+    const char *source = has_source ? source_line(text->sources, frame->path, frame->line) : NULL;
     GString *out = g_string_new("    ");
     frame_append_label(out, frame, false);
     g_string_append(out, named->jit ? "  (line approximate)\n" : "\n");

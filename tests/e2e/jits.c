@@ -42,7 +42,8 @@ static void check_cpython(const char *version)
     struct child *sleeper = start_traces(version, "sleeper");
     read_line(sleeper);
     expect_among(record_names(sleeper, WORDS("--idle")).out, "", MAIN "sleeper_\\[j];nap$", 99);
-    expect_contains(pyframetop("dump", "-p", sleeper->pid_text).out, ")_[j]  (line approximate)\n    main (");
+    cr_expect(g_regex_match_simple("\\)_\\[j\\]  \\(line approximate\\)\n +\\| .*\n    main \\(",
+                                   pyframetop("dump", "-p", sleeper->pid_text).out, 0, 0));
     expect_contains(pyframetop("dump", "--frames", "-p", sleeper->pid_text).out,
                     "evaluated by CPython JIT\n");
     expect_contains(pyframetop("dump", "-jp", sleeper->pid_text).out, "\"line_is_approximate\": true");
