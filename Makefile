@@ -100,7 +100,7 @@ lint:
 	tools/check-includes
 	$(MAKE) -j$(JOBS) BUILD=build/strict CFLAGS="-O2 -Werror" build/strict/pyframetop build/strict/run-tests
 	$(MAKE) -j$(JOBS) BUILD=build/strict $(TIDY)
-	shellcheck .ci/run $(shell grep -l '^#!.*sh$$' tools/*)
+	shellcheck .ci/run $(shell grep -l -d skip '^#!.*sh$$' tools/*)
 	flake8 $(call tracked,'*.py')
 	mypy --strict --scripts-are-modules --cache-dir build/mypy $(call tracked,'*.py' ':!tests')
 	$(MAKE) lint-pages

@@ -11,22 +11,21 @@
 
 struct observed_thread {
     int tid;
-    char *name;    /* or NULL */
     uint8_t state; /* STATE_ bits */
+    bool unreadable;
+    char *name; /* or NULL */
     struct activity activity;
     struct python_thread python; /* the stack is empty if it runs no Python, has ended or could not be read */
-    bool unreadable;
     /* The observer's own. */
     struct task *task; /* NULL once it has ended */
     int64_t name_due, name_interval;
     int64_t spare_until; /* it is not stopped before then */
     guint states_before; /* how many thread states it had at the last look */
     /* The sampler's own. */
+    bool run_is_open, run_unwind_failed;
     struct sample run;
-    bool run_is_open;
     uint64_t run_start;
-    GArray *run_waiting; /* in place of the run's stack, while its names are not known; or NULL */
-    bool run_unwind_failed;
+    GArray *run_waiting;  /* in place of the run's stack, while its names are not known; or NULL */
     uint64_t cpu_counted; /* how much of the task's CPU time has gone to samples */
 };
 

@@ -5,10 +5,11 @@
 
 #define RECORD "record", "-o", scratch("out.folded"), "--"
 #define SPIN "import time\ndef spin():\n end = time.time() + 0.3\n while time.time() < end: pass\nspin()\n"
+#define SPIN_THEN(rest) (SPIN rest)
 
 TEST_EVERY_PYTHON(launch, a_command_is_sampled_and_gives_its_status)
 {
-    struct outcome outcome = pyframetop(RECORD, interpreter, "-c", SPIN "raise SystemExit(7)");
+    struct outcome outcome = pyframetop(RECORD, interpreter, "-c", SPIN_THEN("raise SystemExit(7)"));
 
     cr_expect_eq(outcome.status, 7, "%s", outcome.err);
     cr_expect_gt(folded_count(read_file(scratch("out.folded")), "^<module> \\(<string>:5\\);spin"), 0);
@@ -16,14 +17,14 @@ TEST_EVERY_PYTHON(launch, a_command_is_sampled_and_gives_its_status)
 
 Test(launch, death_by_a_signal_is_128_more)
 {
-    cr_expect_eq(pyframetop(RECORD, any_python(), "-c", SPIN "import os; os.kill(os.getpid(), 9)").status,
-                 137);
+    cr_expect_eq(
+        pyframetop(RECORD, any_python(), "-c", SPIN_THEN("import os; os.kill(os.getpid(), 9)")).status, 137);
     cr_expect_gt(folded_count(read_file(scratch("out.folded")), "spin"), 0);
 }
 
 Test(launch, its_input_and_output_are_its_own)
 {
-    struct child *top = start_pyframetop("--", any_python(), "-c", SPIN "print(input().upper())");
+    struct child *top = start_pyframetop("--", any_python(), "-c", SPIN_THEN("print(input().upper())"));
 
     send_line(top, "echo");
 
@@ -60,7 +61,7 @@ Test(launch, a_signal_to_us_reaches_it_once)
 Test(launch, it_runs_to_its_end_after_the_duration)
 {
     struct outcome outcome =
-        pyframetop("-d", "100ms", "--", any_python(), "-c", SPIN "print('end'); raise SystemExit(4)");
+        pyframetop("-d", "100ms", "--", any_python(), "-c", SPIN_THEN("print('end'); raise SystemExit(4)"));
 
     cr_expect_str_eq(outcome.out, "end\n");
     cr_expect_eq(outcome.status, 4);

@@ -42,7 +42,7 @@ const char *any_python(void);
 /* Starts a program that prints a line once it is ready, and waits for that line. */
 struct child *start_ready(const char *const *argv);
 #define start_target(interpreter, script, ...)                                                               \
-    start_ready(WORDS(interpreter, "tests/targets/" script, ##__VA_ARGS__))
+    start_ready(WORDS(interpreter, ("tests/targets/" script), ##__VA_ARGS__))
 
 /* A path in a directory of the test's own. */
 const char *scratch(const char *name);
