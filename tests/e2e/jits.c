@@ -76,8 +76,9 @@ Test(jits, none_is_claimed_where_it_is_off)
 
 static void expect_kernel(const char *workload, const char *pattern)
 {
-    expect_among(record_and_end(start_target(python("jit-3.13"), "kernels.py", workload), NO_OPTIONS).out, "",
-                 format(MAIN "%s", pattern), 99);
+    struct child *target = start_target(python("jit-3.13"), "kernels.py", workload);
+
+    expect_among(record_and_end(target, NO_OPTIONS).out, "", format(MAIN "%s", pattern), 99);
 }
 
 Test(jits, numba_kernels_have_their_python_names)
@@ -117,7 +118,8 @@ Test(jits, numba_compiles_under_the_marker)
 
 static struct outcome record_pyjion(const char *workload)
 {
-    return record_and_end(start_target(python("pyjion"), "traces.py", workload, "pyjion"), NO_OPTIONS);
+    return record_and_end(start_ready(WORDS(python("pyjion"), "tests/targets/traces.py", workload, "pyjion")),
+                          NO_OPTIONS);
 }
 
 Test(jits, pyjion)

@@ -172,7 +172,8 @@ Test(perf_map, claims_inlining_only_as_far_as_it_is_known)
 Test(perf_map, another_file_can_be_named)
 {
     const char *path = scratch("names");
-    struct child *target = start_target(python("system"), "generated.py", "released", path);
+    struct child *target =
+        start_ready(WORDS(python("system"), "tests/targets/generated.py", "released", path));
 
     expect_among(record_names(target, WORDS("--perf-map", path)).out, "", CALLER "count down_\\[j]$", 99);
     expect_contains(pyframetop("dump", "-p", target->pid_text, "--perf-map", scratch("none")).err,
@@ -233,4 +234,16 @@ Test(perf_map, the_user_can_name_a_compiler)
         expect_among(outcome.out, "", "^<module>;compiles;\\[jit compile];generate$", 99);
         expect_contains(outcome.err, "% JIT compile");
     }
+}
+
+Test(perf_map, the_split_covers_a_run_whose_profile_is_replaced)
+{
+    struct child *target = start_scenario("thirds");
+    const char *err = pyframetop("record", "-p", target->pid_text, "-r", "500", "-d", "3", "--every", "1s",
+                                 "--jit-compiler", "generate", "-o", scratch("%t.folded"))
+                          .err;
+    const char *const kinds[] = {"interpreted or native", "JIT code", "JIT compile"};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++)
+        cr_expect(g_regex_match_simple(format(" [2-4]\\d\\.\\d%% %s", kinds[i]), err, 0, 0), "%s", err);
 }

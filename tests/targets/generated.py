@@ -190,6 +190,18 @@ def compiles():
         generate()
 
 
+def thirds():
+    """A second of each kind of time."""
+    base = place(COUNT_DOWN)
+    announce("%x 6 count down\n" % base)
+    ready()
+    while True:
+        for work in generate, lambda: Counter(base)(1000000), lambda: in_python(0):
+            end = time.monotonic() + 1
+            while time.monotonic() < end:
+                work()
+
+
 def in_thread():
     threading.Thread(target=released).start()
 
