@@ -120,8 +120,8 @@ static void expect_names_of_the_moment(const char *scenario)
 {
     const char *folded = record_names(start_scenario(scenario), NO_OPTIONS).out;
 
-    expect_among(folded, ";first;.", ";first;for_first__\\[j]$", 100);
-    expect_among(folded, ";second;.", ";second;for_second_\\[j]$", 100);
+    expect_among(folded, ";first;for_", ";first;for_first__\\[j]$", 100);
+    expect_among(folded, ";second;for_", ";second;for_second_\\[j]$", 100);
 }
 
 Test(perf_map, a_reused_address_has_the_name_of_the_moment)
