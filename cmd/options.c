@@ -40,6 +40,17 @@ void options_add_selection(GOptionContext *context, struct selection *selection)
     g_option_context_add_main_entries(context, entries, NULL);
 }
 
+void options_add_async(GOptionContext *context, struct sampler_options *sampling)
+{
+    const GOptionEntry entries[] = {
+        {"async", 0, 0, G_OPTION_ARG_NONE, &sampling->by_task,
+         "Root each asyncio task at those that await it; with --idle, count suspended tasks too", NULL},
+        G_OPTION_ENTRY_NULL,
+    };
+
+    g_option_context_add_main_entries(context, entries, NULL);
+}
+
 /* Parses the first `count` words. */
 static bool parse_words(GOptionContext *context, char **argv, int count, GError **error)
 {

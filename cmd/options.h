@@ -22,6 +22,9 @@ GOptionContext *options_new(const char *command, const char *arguments, const ch
 /* -i -g -t -F */
 void options_add_selection(GOptionContext *context, struct selection *selection);
 
+/* --async. After parsing, set `waiting_tasks` from --idle. */
+void options_add_async(GOptionContext *context, struct sampler_options *sampling);
+
 /* For commands with no target. Words that are not options need a G_OPTION_REMAINING entry. */
 bool options_parse(GOptionContext *context, char **argv, GError **error);
 

@@ -53,10 +53,12 @@ static bool parse_options(struct record *record, char **argv, int *status, GErro
         context, &record->outputs,
         "html (the default), flamegraph, pprof, folded, speedscope, firefox, chrometrace, callgrind or text");
     options_add_selection(context, &record->selection);
+    options_add_async(context, &record->target.sampling);
     g_option_context_add_main_entries(context, entries, NULL);
     if (!options_parse_target(context, argv, &record->target, status, error) ||
         !options_parse_count("--keep", record->keep_text, G_MAXINT, &record->keep, error))
         return false;
+    record->target.sampling.waiting_tasks = record->selection.idle;
     if (!record->every_text)
         return !record->keep || fail(error, "--keep needs --every, which makes the files that it counts");
     return options_parse_time("--every", record->every_text, &record->every, error) &&

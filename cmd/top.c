@@ -66,9 +66,11 @@ static bool parse_options(struct top *top, char **argv, int *status, GError **er
                     "With no target, choose among the running Python processes.");
 
     options_add_selection(context, &top->selection);
+    options_add_async(context, &top->target.sampling);
     g_option_context_add_main_entries(context, entries, NULL);
     if (!options_parse_target(context, argv, &top->target, status, error) || !check_file_options(top, error))
         return false;
+    top->target.sampling.waiting_tasks = top->selection.idle;
     top->batch |= top->interval_text || !terminal_is_usable();
     top->interval = top->target.duration ? 0 : DEFAULT_INTERVAL;
     top->out = top->target.command && top->batch ? stderr : stdout; /* standard output is the command's */

@@ -11,6 +11,7 @@
 #include "base/clock.h"
 #include "observer.h"
 #include "symbolize.h"
+#include "task_stacks.h"
 
 #define SHORTEST_SLEEP (3 * NS_PER_US) /* going to sleep takes longer than this */
 #define SHORTEST_SLICE (100 * NS_PER_US)
@@ -24,6 +25,7 @@ struct sampler {
     struct tracer tracer;
     struct observer *observer; /* NULL while the process runs no interpreter that we can read */
     struct symbolizer *symbolizer;
+    struct task_stacks *tasks; /* only with --async */
     struct objects *objects;
     struct jit_store *jit_store;
     struct backlog *backlog;
@@ -54,6 +56,8 @@ static void begin_observing(struct sampler *sampler, struct observer *observer)
     observer_follow_code(observer, sampler->jit_store, sampler->options.native ? WISH_NATIVE : 0);
     sampler->symbolizer = symbolizer_new(observer->runtime, sampler_naming(&sampler->options));
     symbolizer_use_profile(sampler->symbolizer, sampler->profile);
+    if (sampler->options.by_task)
+        sampler->tasks = task_stacks_new(observer, sampler->symbolizer, sampler->backlog);
     g_strlcpy(sampler->facts.python, observer->runtime->version, sizeof sampler->facts.python);
     g_clear_error(&sampler->failure);
 }
@@ -137,6 +141,7 @@ struct sampler *sampler_new(int pid, bool launched, const struct sampler_options
 void sampler_free(struct sampler *sampler)
 {
     tracer_clear(&sampler->tracer);
+    g_clear_pointer(&sampler->tasks, task_stacks_free);
     g_clear_pointer(&sampler->symbolizer, symbolizer_free);
     g_clear_pointer(&sampler->observer, observer_free);
     g_clear_pointer(&sampler->backlog, backlog_free);
@@ -181,13 +186,17 @@ static uint32_t take_cpu_us(struct sampler *sampler, struct observed_thread *thr
 
 static void count_all_runs(struct sampler *sampler)
 {
+    if (sampler->tasks)
+        task_stacks_count_waiting(sampler->tasks,
+                                  (struct moment){sampler->facts.ticks, sampler->due - sampler->start});
     for (guint i = 0; sampler->observer && i < sampler->observer->threads->len; i++)
         count_run(sampler, sampler->observer->threads->pdata[i]);
 }
 
 static void record_thread(struct sampler *sampler, struct observed_thread *thread, int64_t now)
 {
-    const GArray *named = symbolize(sampler->symbolizer, &thread->python);
+    const GArray *named = sampler->tasks ? task_stacks_symbolize(sampler->tasks, sampler->profile, thread)
+                                         : symbolize(sampler->symbolizer, &thread->python);
     uint32_t cpu_us = take_cpu_us(sampler, thread, now);
 
     if (!named->len) {
@@ -237,6 +246,7 @@ static void search(struct sampler *sampler, int64_t now)
 static void end_observing(struct sampler *sampler, int64_t now)
 {
     count_all_runs(sampler);
+    g_clear_pointer(&sampler->tasks, task_stacks_free);
     g_clear_pointer(&sampler->symbolizer, symbolizer_free);
     g_clear_pointer(&sampler->observer, observer_free);
     sampler->lost_at = sampler->next_search = now;
@@ -254,11 +264,16 @@ static bool tick(struct sampler *sampler, int64_t now)
     }
 
     struct observer *observer = sampler->observer;
+    if (sampler->tasks)
+        task_stacks_prepare(sampler->tasks, now);
     if (observer && !observer_look(observer, now)) {
         end_observing(sampler, now);
     } else if (observer) {
         for (guint i = 0; i < observer->changed->len; i++)
             record_thread(sampler, observer->changed->pdata[i], now);
+        if (sampler->tasks && sampler->options.waiting_tasks)
+            task_stacks_find_waiting(sampler->tasks, sampler->profile,
+                                     (struct moment){sampler->facts.ticks, now - sampler->start});
         sampler->facts.dropped += observer->dropped;
     }
     backlog_advance(sampler->backlog);
@@ -330,6 +345,8 @@ enum sampler_stop sampler_run(struct sampler *sampler, struct profile *profile, 
     if (profile != sampler->profile || !profile_frame_count(profile)) {
         sampler->profile = profile;
         backlog_use_profile(sampler->backlog, profile);
+        if (sampler->tasks)
+            task_stacks_forget(sampler->tasks);
         if (sampler->observer) {
             symbolizer_use_profile(sampler->symbolizer, profile);
             observer_forget(sampler->observer);

@@ -16,6 +16,8 @@ struct sampler_options {
     /* Give each sample of a running thread the CPU time that the thread has used since its last such sample.
      * Their number alone also counts the wait for a CPU. */
     bool measure_cpu;
+    gboolean by_task;   /* --async */
+    bool waiting_tasks; /* with that, suspended tasks have samples too */
     gboolean native;
     struct native_options native_options;
 };

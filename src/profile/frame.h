@@ -15,6 +15,7 @@ enum frame_kind {
 #define MARKER_INLINED_UNKNOWN "[inlined: unknown]"
 #define MARKER_JIT_COMPILE "[jit compile]"
 #define MARKER_NO_FRAMES "[no frames]"
+#define MARKER_TASK_START "[task" /* "[task]", or "[task NAME]" */
 #define MARKER_TRUNCATED "[truncated]"
 #define MARKER_UNKNOWN_JIT "[unknown jit code]"
 #define MARKER_UNWIND_FAILED "[unwind failed]"

@@ -43,7 +43,7 @@ enum frame_kind label_guess_kind(const struct frame *frame)
             return FRAME_PYTHON; /* scripts and templates go by any name */
         return frame->jitted ? FRAME_JIT : FRAME_NATIVE;
     }
-    if (g_strv_contains(markers, frame->name))
+    if (g_strv_contains(markers, frame->name) || g_str_has_prefix(frame->name, MARKER_TASK_START))
         return FRAME_MARKER;
     /* "py::f:m.py" is from CPython's perf trampoline, "m.py:f:3" from Austin and Tachyon. */
     if (g_str_has_prefix(frame->name, "py::") || strstr(frame->name, ".py:"))

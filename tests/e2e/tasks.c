@@ -34,8 +34,49 @@ TEST_PYTHONS_FROM_3_8(tasks, have_their_chains_and_awaiters)
     compare_tasks(interpreter, "python");
 }
 
+static void expect_rooted(const char *interpreter, const char *variant)
+{
+    const char *folded = record_folded(start_target(interpreter, "tasks.py", "busy", variant), "--async",
+                                       "-F", "-r", "500", "-d", "0.2");
+    long rooted = folded_count(
+        folded,
+        "^\\[task\\];main [^;]*;\\[task direct\\];direct [^;]*;\\[task direct/child\\];spin [^;]*;crunch ");
+
+    cr_expect_gt(rooted, 0, "%s", folded);
+    /* A thread that is slow to stop is read on the move, and its task may be suspended a moment later. */
+    cr_expect_geq(rooted, folded_count(folded, "crunch") * 8 / 10, "%s", folded);
+    cr_expect_eq(folded_count(folded, "\\[task.*crunch"), rooted, "%s", folded);
+    cr_expect_eq(folded_count(folded, "forever \\(tasks"), 0, "%s", folded);
+}
+
+TEST_PYTHONS_FROM_3_8(tasks, that_run_are_rooted_at_their_awaiters)
+{
+    expect_rooted(interpreter, "plain");
+}
+
+Test(tasks, that_wait_are_charged_for_every_tick)
+{
+    struct child *target = start_target(any_python(), "tasks.py");
+
+    dump_until(target, "sleeping", WORDS("threads", "MainThread", "state"));
+
+    const char *folded = record_folded(target, "--async", "--idle", "-F", "-d", "0.3");
+    long ticks = folded_count(folded, "run_forever");
+    cr_expect_gt(ticks, 0);
+    cr_expect_eq(
+        folded_count(folded,
+                     "^\\[task\\];main [^;]*;\\[task gather\\];gather [^;]*;\\[task gather/\\d+\\];forever "),
+        50 * ticks, "%s", folded);
+    cr_expect_eq(folded_count(folded, ";\\[task direct/child\\];consume .*;stream .*;Event.wait [^;]*$"),
+                 ticks);
+    cr_expect_eq(folded_count(folded, ";(main|gather) [^;]*$"), 0, "a parent counts through its children");
+    expect_contains(pyframetop("top", "--async", "-i", "-d", "0.2", "-p", target->pid_text).out,
+                    "Event.wait");
+}
+
 static void on_uvloop(const char *interpreter)
 {
+    expect_rooted(interpreter, "uvloop");
     compare_tasks(interpreter, "uvloop");
 }
 
