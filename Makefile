@@ -85,6 +85,7 @@ check: $(BUILD)/pyframetop $(BUILD)/run-tests
 
 bench: node_modules build/browser $(BUILD)/make_recording $(BUILD)/pyframetop $(BUILD)/floor
 	python3 bench/sampler.py
+	python3 bench/top.py
 	python3 bench/recording.py
 	python3 bench/convert.py
 	python3 bench/native.py

@@ -9,7 +9,7 @@ enum {
     ROOT_MARKERS = 2,
     /* With their share of hash tables and digests. */
     PATH_BYTES = 64,
-    ENTRY_BYTES = 64,
+    ENTRY_BYTES = 128,
     THREAD_BYTES = 512,
 };
 
@@ -25,12 +25,14 @@ struct catalog *catalog_new(bool by_thread)
     *catalog = (struct catalog){
         .frames = g_array_new(FALSE, FALSE, sizeof(struct known_frame)),
         .paths = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(struct path)), 1),
+        .stacks = g_array_new(FALSE, FALSE, sizeof(struct known_stack)),
         .threads = g_array_new(FALSE, FALSE, sizeof(struct known_thread)),
         .entries = g_array_new(FALSE, FALSE, sizeof(struct entry)),
         .by_thread = by_thread,
         .interned = profile_new(),
         .labels = g_string_chunk_new(16384),
         .path_ids = g_hash_table_new(hash_of_pair, NULL),
+        .stack_ids = g_hash_table_new(hash_of_pair, NULL),
         .thread_ids = g_hash_table_new(hash_of_pair, NULL),
         .entry_ids = g_hash_table_new(hash_of_pair, NULL),
     };
@@ -49,11 +51,13 @@ static void catalog_clear(void *data)
 
     g_array_unref(catalog->frames);
     g_array_unref(catalog->paths);
+    g_array_unref(catalog->stacks);
     g_array_unref(catalog->threads);
     g_array_unref(catalog->entries);
     profile_free(catalog->interned);
     g_string_chunk_free(catalog->labels);
     g_hash_table_unref(catalog->path_ids);
+    g_hash_table_unref(catalog->stack_ids);
     g_hash_table_unref(catalog->thread_ids);
     g_hash_table_unref(catalog->entry_ids);
 }
@@ -171,6 +175,15 @@ static uint32_t root_of(struct catalog *catalog, const struct known_thread *thre
     return extend(catalog, path, catalog_add_marker(catalog, name));
 }
 
+static uint32_t intern_stack(struct catalog *catalog, uint32_t path)
+{
+    const struct path *end = catalog_path(catalog, path);
+    struct known_stack stack = {{end->by_function, path},
+                                {catalog_frame(catalog, end->frame)->function, end->frame}};
+
+    return find_or_append(catalog->stack_ids, hash_pair(0, path), catalog->stacks, &stack);
+}
+
 struct entry catalog_add_stack(struct catalog *catalog, uint32_t thread, struct stack stack)
 {
     uint32_t path = catalog->by_thread ? root_of(catalog, catalog_thread(catalog, thread)) : 0;
@@ -186,20 +199,22 @@ struct entry catalog_add_stack(struct catalog *catalog, uint32_t thread, struct 
         idle_judge_frame(&judge, frame->role);
         shape = frame->role == ROLE_NONE ? shape : hash_mix(shape, frame->key);
     }
-    return (struct entry){
-        .thread = thread, .path = path, .shape = shape >> 32, .is_idle = idle_verdict(&judge)};
+    return (struct entry){.thread = thread,
+                          .stack = intern_stack(catalog, path),
+                          .shape = shape >> 32,
+                          .is_idle = idle_verdict(&judge)};
 }
 
 uint32_t catalog_add_entry(struct catalog *catalog, const struct entry *entry)
 {
     uint32_t rest = entry->thread << 7 | entry->is_idle << 6 | entry->kind << 3 | (entry->state & 7);
 
-    return find_or_append(catalog->entry_ids, hash_pair(entry->path, rest), catalog->entries, entry);
+    return find_or_append(catalog->entry_ids, hash_pair(entry->stack, rest), catalog->entries, entry);
 }
 
-struct stack catalog_stack(const struct catalog *catalog, uint32_t entry, GArray *ids)
+struct stack catalog_read_stack(const struct catalog *catalog, uint32_t entry, GArray *ids)
 {
-    uint32_t leaf = catalog_entry(catalog, entry)->path, depth = 0;
+    uint32_t leaf = catalog_stack(catalog, catalog_entry(catalog, entry)->stack)->paths[1], depth = 0;
 
     for (uint32_t path = leaf; path; path = catalog_path(catalog, path)->parent)
         depth++;

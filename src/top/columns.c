@@ -156,21 +156,19 @@ void columns_draw_percent(struct pen *pen, const struct digest *digest, uint64_t
 }
 
 /* To the scale of the row's own peak, but a small row stays low. */
-static void draw_trend(struct pen *pen, const struct columns *columns, const struct digest_row *row)
+static void draw_trend(struct pen *pen, const struct columns *columns, const struct trend *trend)
 {
     static const char *const levels[] = {" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇"};
     const int top = G_N_ELEMENTS(levels) - 1;
     double shares[SLICES], peak = 0.25;
 
     for (int i = 0; i < SLICES; i++) {
-        struct amount amount = {(uint64_t)row->cpu_trend[i], (uint64_t)row->wait_trend[i]};
-
-        shares[i] = (double)sort_weight(columns->sort, amount) /
+        shares[i] = (double)sort_weight(columns->sort, trend->own[i]) /
                     (double)MAX(columns->digest->ledger->slices[i].span.ticks, 1);
         peak = MAX(peak, shares[i]);
     }
     for (int i = 0; i < SLICES; i++)
-        pen_text(pen, row->cpu_trend[i] >= row->wait_trend[i] ? STYLE_CPU : STYLE_WAIT,
+        pen_text(pen, trend->own[i].cpu >= trend->own[i].wait ? STYLE_CPU : STYLE_WAIT,
                  levels[shares[i] > 0 ? MAX(lround(shares[i] / peak * top), 1) : 0]);
     pen_take(pen, 1);
 }
@@ -190,7 +188,7 @@ static void draw_group(struct pen pen, const struct digest *digest, struct amoun
 }
 
 void columns_draw(const struct columns *columns, struct pen *pen, const struct figures *figures,
-                  const struct digest_row *row)
+                  const struct trend *trend)
 {
     struct layout layout = layout_of(columns, pen->canvas);
 
@@ -203,7 +201,7 @@ void columns_draw(const struct columns *columns, struct pen *pen, const struct f
     }
     pen_take(pen, 2);
     if (layout.has_trend)
-        draw_trend(pen, columns, row);
+        draw_trend(pen, columns, trend);
 }
 
 void columns_draw_mark(struct pen *pen, const struct known_frame *known)

@@ -48,9 +48,9 @@ struct columns {
 void columns_draw_heading(const struct columns *columns, struct area *area, const char *title,
                           const char *note);
 
-/* Leaves the pen where the label goes. Without figures the columns stay empty; `row` is for the trend. */
+/* Leaves the pen where the label goes. Without figures the columns stay empty. */
 void columns_draw(const struct columns *columns, struct pen *pen, const struct figures *figures,
-                  const struct digest_row *row);
+                  const struct trend *trend);
 
 void columns_draw_percent(struct pen *pen, const struct digest *digest, uint64_t samples, enum style style);
 

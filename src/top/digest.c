@@ -10,20 +10,29 @@ enum {
 
 /* A path that has samples, before it has its place in the tree. A draft comes after its parent. */
 struct draft_node {
-    uint32_t path, parent;
+    frame_id frame;
+    uint32_t parent;
     uint32_t size;  /* of its subtree; later the place of its next child */
     uint32_t place; /* among the nodes */
 };
 
-/* The work is in proportion to the paths that count, not to all that the catalog has. */
+struct stack_sum {
+    struct amount amount;
+    uint64_t gil_wait;
+    uint32_t thread;
+    uint32_t draft; /* 0 if it does not count */
+};
+
+/* Stacks are visited in the order of their ids, and so their paths nearly in order too. Only the paths that
+ * count are visited at all. */
 struct work {
     struct digest *digest;
-    const struct scope *scope;
-    GArray *counts;     /* struct count: those in scope */
-    uint8_t *verdicts;  /* of the filter, by path */
-    uint32_t *draft_of; /* by path; 0 for none */
-    uint32_t *row_of;   /* by frame, plus 1 */
-    GArray *drafts;
+    struct stack_sum *sums; /* by stack */
+    uint8_t *verdicts;      /* of the filter, by path */
+    uint32_t *draft_of;     /* by path; 0 for none */
+    uint32_t *row_of;       /* by frame, plus 1 */
+    struct draft_node *drafts;
+    uint32_t draft_count;
 };
 
 bool scope_has_thread(const struct scope *scope, const struct known_thread *thread)
@@ -54,11 +63,6 @@ static void find_parked_threads(struct digest *digest)
     }
 }
 
-static uint32_t path_of(const struct work *work, const struct entry *entry)
-{
-    return work->scope->by_line ? entry->path : catalog_path(work->digest->catalog, entry->path)->by_function;
-}
-
 static struct amount amount_of(const struct entry *entry, uint64_t samples)
 {
     return entry->state & STATE_RUNNING ? (struct amount){.cpu = samples} : (struct amount){.wait = samples};
@@ -78,23 +82,17 @@ static bool passes_filter(struct work *work, uint32_t leaf)
     return verdict == PASSES;
 }
 
-static bool is_selected(const struct work *work, const struct entry *entry)
+static bool is_selected(const struct digest *digest, const struct entry *entry)
 {
-    return scope_has_thread(work->scope, catalog_thread(work->digest->catalog, entry->thread)) &&
-           (!work->scope->gil || entry->state & STATE_HOLDS_GIL);
+    return scope_has_thread(&digest->scope, catalog_thread(digest->catalog, entry->thread)) &&
+           (!digest->scope.gil || entry->state & STATE_HOLDS_GIL);
 }
 
 /* A thread that was chosen by itself has no others to drown. */
-static bool is_left_out_as_idle(const struct work *work, const struct entry *entry)
+static bool is_left_out_as_idle(const struct digest *digest, const struct entry *entry)
 {
-    return !work->scope->idle && !(work->scope->is_narrowed && work->scope->tid >= 0) &&
-           digest_is_idle(work->digest, entry);
-}
-
-static bool is_counted(struct work *work, const struct entry *entry)
-{
-    return is_selected(work, entry) && !is_left_out_as_idle(work, entry) &&
-           (!work->verdicts || passes_filter(work, path_of(work, entry)));
+    return !digest->scope.idle && !(digest->scope.is_narrowed && digest->scope.tid >= 0) &&
+           digest_is_idle(digest, entry);
 }
 
 static void take(struct work *work, struct count count)
@@ -108,16 +106,18 @@ static void take(struct work *work, struct count count)
     amount_add(&sum->amount, amount_of(entry, count.samples));
     sum->gil_held += held;
     sum->gil_wait += queued;
-    if (!is_selected(work, entry))
+    if (!count.samples || !is_selected(digest, entry))
         return;
+    if (is_left_out_as_idle(digest, entry)) {
+        digest->left_out_as_idle += count.samples;
+        return;
+    }
     digest->gil_held += held;
     digest->gil_wait += queued;
-    if (is_left_out_as_idle(work, entry))
-        digest->left_out_as_idle += count.samples;
-    else
-        digest->kinds[entry->state & STATE_RUNNING ? entry->kind : TIME_WAITING] += count.samples;
-    if (is_counted(work, entry))
-        g_array_append_val(work->counts, count);
+    digest->kinds[entry->state & STATE_RUNNING ? entry->kind : TIME_WAITING] += count.samples;
+    amount_add(&work->sums[entry->stack].amount, amount_of(entry, count.samples));
+    work->sums[entry->stack].gil_wait += queued;
+    work->sums[entry->stack].thread = entry->thread;
 }
 
 static void take_all(struct work *work)
@@ -125,12 +125,12 @@ static void take_all(struct work *work)
     struct digest *digest = work->digest;
     const struct ledger *ledger = digest->ledger;
 
-    if (!work->scope->slices) {
+    if (!digest->scope.slices) {
         digest->span = ledger->whole;
         for (uint32_t entry = 0; entry < ledger->totals->len; entry++)
             take(work, (struct count){entry, g_array_index(ledger->totals, uint64_t, entry)});
     }
-    for (int slice = SLICES - work->scope->slices; slice < SLICES; slice++) {
+    for (int slice = SLICES - digest->scope.slices; slice < SLICES; slice++) {
         span_add(&digest->span, &ledger->slices[slice].span);
         for (guint i = 0; i < ledger->slices[slice].counts->len; i++)
             take(work, g_array_index(ledger->slices[slice].counts, struct count, i));
@@ -144,27 +144,40 @@ static void take_all(struct work *work)
     digest->full = MAX(digest->full, 1);
 }
 
-static void draft_path(struct work *work, uint32_t leaf)
+static uint32_t draft_path(struct work *work, uint32_t leaf)
 {
     const struct catalog *catalog = work->digest->catalog;
-    uint32_t first = work->drafts->len, end = first, known = leaf;
+    uint32_t first = work->draft_count, known = leaf;
 
     for (; known && !work->draft_of[known]; known = catalog_path(catalog, known)->parent)
-        end++;
-    if (end == first)
-        return;
+        work->draft_count++;
+    for (uint32_t path = leaf, at = work->draft_count; path != known;
+         path = catalog_path(catalog, path)->parent) {
+        work->draft_of[path] = --at;
+        work->drafts[at] = (struct draft_node){catalog_path(catalog, path)->frame,
+                                               at > first ? at - 1 : work->draft_of[known], .size = 1};
+    }
+    return work->draft_of[leaf];
+}
 
-    struct draft_node *drafts = (struct draft_node *)g_array_set_size(work->drafts, end)->data;
-    for (uint32_t path = leaf; path != known; path = catalog_path(catalog, path)->parent) {
-        work->draft_of[path] = --end;
-        drafts[end] = (struct draft_node){path, end > first ? end - 1 : work->draft_of[known], .size = 1};
+static void draft_stacks(struct work *work)
+{
+    const struct catalog *catalog = work->digest->catalog;
+
+    work->drafts[work->draft_count++] = (struct draft_node){.size = 1};
+    for (uint32_t stack = 0; stack < catalog->stacks->len; stack++) {
+        struct stack_sum *sum = &work->sums[stack];
+        uint32_t path = catalog_stack(catalog, stack)->paths[work->digest->scope.by_line];
+
+        if ((sum->amount.cpu || sum->amount.wait) && (!work->verdicts || passes_filter(work, path)))
+            sum->draft = draft_path(work, path);
     }
 }
 
 static void place_nodes(struct work *work)
 {
-    uint32_t count = work->drafts->len;
-    struct draft_node *drafts = (struct draft_node *)work->drafts->data;
+    uint32_t count = work->draft_count;
+    struct draft_node *drafts = work->drafts;
     struct node *nodes = (struct node *)g_array_set_size(work->digest->nodes, count)->data;
 
     for (uint32_t i = count; --i > 0;)
@@ -176,9 +189,8 @@ static void place_nodes(struct work *work)
 
         draft->place = parent->size;
         parent->size += draft->size;
-        nodes[draft->place] = (struct node){.frame = catalog_path(work->digest->catalog, draft->path)->frame,
-                                            .parent = parent->place,
-                                            .end = parent->size};
+        nodes[draft->place] =
+            (struct node){.frame = draft->frame, .parent = parent->place, .end = parent->size};
         draft->size = draft->place + 1;
     }
 }
@@ -197,17 +209,17 @@ static void add_up(struct work *work)
     struct digest *digest = work->digest;
     struct node *nodes = digest_node(digest, 0);
 
-    for (guint i = 0; i < work->counts->len; i++) {
-        const struct count *count = &g_array_index(work->counts, struct count, i);
-        const struct entry *entry = catalog_entry(digest->catalog, count->entry);
-        uint32_t draft = work->draft_of[path_of(work, entry)];
-        struct node *leaf = &nodes[g_array_index(work->drafts, struct draft_node, draft).place];
-        struct figures *figures = &row_for(work, leaf->frame)->figures;
+    for (const struct stack_sum *sum = work->sums; sum < work->sums + digest->catalog->stacks->len; sum++) {
+        if (!sum->draft)
+            continue;
 
-        leaf->thread = entry->thread;
-        amount_add(&leaf->total, amount_of(entry, count->samples));
-        amount_add(&figures->own, amount_of(entry, count->samples));
-        figures->gil_wait += entry->state & STATE_WAITS_FOR_GIL ? count->samples : 0;
+        const struct draft_node *draft = &work->drafts[sum->draft];
+        struct figures *figures = &row_for(work, draft->frame)->figures;
+
+        nodes[draft->place].thread = sum->thread;
+        amount_add(&nodes[draft->place].total, sum->amount);
+        amount_add(&figures->own, sum->amount);
+        figures->gil_wait += sum->gil_wait;
     }
     for (uint32_t i = digest->nodes->len; --i > 0;) {
         amount_add(&nodes[nodes[i].parent].total, nodes[i].total);
@@ -223,34 +235,33 @@ static void add_up(struct work *work)
     }
 }
 
-/* A recording's slices hold each entry many times over, so each is looked into once. */
-static void add_trends(struct work *work)
+/* Each table has the index of a trend, plus 1. They are small, so that the slices stream past them. */
+struct trend *digest_trends(const struct digest *digest, const frame_id *frames, uint16_t count)
 {
-    struct digest *digest = work->digest;
-    g_autofree uint32_t *places =
-        g_new0(uint32_t, digest->ledger->totals->len + 1); /* row and state, plus 1 */
+    const struct catalog *catalog = digest->catalog;
+    struct trend *trends = g_new0(struct trend, count + 1);
+    g_autofree uint16_t *of_frame = g_new0(uint16_t, catalog->frames->len + 1);
+    g_autofree uint16_t *of_stack = g_new(uint16_t, catalog->stacks->len + 1);
+    g_autofree uint16_t *of_entry = g_new(uint16_t, catalog->entries->len + 1);
 
-    for (guint i = 0; i < work->counts->len; i++) {
-        uint32_t id = g_array_index(work->counts, struct count, i).entry;
-        const struct entry *entry = catalog_entry(digest->catalog, id);
-
-        places[id] = work->row_of[catalog_path(digest->catalog, path_of(work, entry))->frame] << 1 |
-                     (entry->state & STATE_RUNNING);
-    }
+    for (uint16_t i = 0; i < count; i++)
+        of_frame[frames[i]] = i + 1;
+    for (uint32_t stack = 0; stack < catalog->stacks->len; stack++)
+        of_stack[stack] = of_frame[catalog_stack(catalog, stack)->leaves[digest->scope.by_line]];
+    for (uint32_t entry = 0; entry < catalog->entries->len; entry++)
+        of_entry[entry] = of_stack[catalog_entry(catalog, entry)->stack];
     for (int slice = 0; slice < SLICES; slice++) {
         const GArray *counts = digest->ledger->slices[slice].counts;
 
         for (guint i = 0; i < counts->len; i++) {
-            const struct count *count = &g_array_index(counts, struct count, i);
-            uint32_t place = places[count->entry];
+            const struct count *one = &g_array_index(counts, struct count, i);
+            const struct entry *entry = catalog_entry(catalog, one->entry);
 
-            if (place) {
-                struct digest_row *row = &g_array_index(digest->rows, struct digest_row, (place >> 1) - 1);
-
-                (place & STATE_RUNNING ? row->cpu_trend : row->wait_trend)[slice] += count->samples;
-            }
+            if (of_entry[one->entry] && is_selected(digest, entry) && !is_left_out_as_idle(digest, entry))
+                amount_add(&trends[of_entry[one->entry] - 1].own[slice], amount_of(entry, one->samples));
         }
     }
+    return trends;
 }
 
 static bool *find_matches(const struct catalog *catalog, const char *filter)
@@ -266,16 +277,17 @@ struct digest *digest_new(const struct ledger *ledger, const struct scope *scope
 {
     const struct catalog *catalog = ledger->catalog;
     struct digest *digest = g_new(struct digest, 1);
-    g_autoptr(GArray) counts = g_array_new(FALSE, FALSE, sizeof(struct count));
-    g_autoptr(GArray) drafts = g_array_new(FALSE, FALSE, sizeof(struct draft_node));
+    g_autofree struct stack_sum *sums = g_new0(struct stack_sum, catalog->stacks->len + 1);
+    g_autofree struct draft_node *drafts = g_new(struct draft_node, catalog->paths->len);
     g_autofree uint8_t *verdicts = scope->filter ? g_new0(uint8_t, catalog->paths->len) : NULL;
     g_autofree uint32_t *draft_of = g_new0(uint32_t, catalog->paths->len);
     g_autofree uint32_t *row_of = g_new0(uint32_t, catalog->frames->len + 1);
-    struct work work = {digest, scope, counts, verdicts, draft_of, row_of, drafts};
+    struct work work = {digest, sums, verdicts, draft_of, row_of, drafts, 0};
 
     *digest = (struct digest){
         .ledger = ledger,
         .catalog = catalog,
+        .scope = *scope,
         .nodes = g_array_new(FALSE, FALSE, sizeof(struct node)),
         .rows = g_array_new(FALSE, FALSE, sizeof(struct digest_row)),
         .threads =
@@ -284,13 +296,9 @@ struct digest *digest_new(const struct ledger *ledger, const struct scope *scope
     };
     find_parked_threads(digest);
     take_all(&work);
-    g_array_append_vals(drafts, &(struct draft_node){.size = 1}, 1);
-    for (guint i = 0; i < counts->len; i++)
-        draft_path(&work,
-                   path_of(&work, catalog_entry(catalog, g_array_index(counts, struct count, i).entry)));
+    draft_stacks(&work);
     place_nodes(&work);
     add_up(&work);
-    add_trends(&work);
     return digest;
 }
 

@@ -34,7 +34,6 @@ struct digest_row {
     frame_id frame;
     uint32_t counted_to; /* its own: recursion counts once */
     struct figures figures;
-    float cpu_trend[SLICES], wait_trend[SLICES]; /* own samples in each slice */
 };
 
 struct thread_sum {
@@ -46,6 +45,7 @@ struct thread_sum {
 struct digest {
     const struct ledger *ledger;
     const struct catalog *catalog;
+    struct scope scope;
     struct span span;
     double full;     /* the samples of one thread all the time, or of everything if there are no times */
     GArray *nodes;   /* struct node */
@@ -61,6 +61,13 @@ struct digest *digest_new(const struct ledger *ledger, const struct scope *scope
 void digest_free(struct digest *digest);
 typedef struct digest Digest;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Digest, digest_free)
+
+struct trend {
+    struct amount own[SLICES];
+};
+
+/* For a few rows at a time: it takes one pass through the slices. Free the result. */
+struct trend *digest_trends(const struct digest *digest, const frame_id *frames, uint16_t count);
 
 struct amount digest_own(const struct digest *digest, uint32_t node);
 bool digest_is_idle(const struct digest *digest, const struct entry *entry);

@@ -12,8 +12,9 @@ struct fed_item {
 
 struct fed_stack {
     struct batch_stack source;
-    struct entry entry; /* as it was last sampled; its path is 0 until then */
+    struct entry entry; /* as it was last sampled */
     uint32_t id;
+    bool is_known;
 };
 
 struct run {
@@ -110,10 +111,11 @@ static uint32_t entry_of(struct history *history, const struct sample *sample)
 
     if (thread->id == NOT_YET)
         thread->id = catalog_add_thread(catalog, thread->item);
-    if (stack->entry.path && stack->entry.thread == thread->id && stack->entry.state == sample->state)
+    if (stack->is_known && stack->entry.thread == thread->id && stack->entry.state == sample->state)
         return stack->id;
-    if (!stack->entry.path || (catalog->by_thread && stack->entry.thread != thread->id))
+    if (!stack->is_known || (catalog->by_thread && stack->entry.thread != thread->id))
         stack->entry = catalog_add_stack(catalog, thread->id, translate(history, stack->source.stack));
+    stack->is_known = true;
     stack->entry.thread = thread->id;
     stack->entry.state = sample->state;
     stack->entry.kind = stack->source.kind;
@@ -131,7 +133,7 @@ static void use_ledger(struct history *history, struct ledger *ledger)
     for (guint i = 0; i < history->threads->len; i++)
         g_array_index(history->threads, struct fed_item, i).id = NOT_YET;
     for (guint i = 0; i < history->stacks->len; i++)
-        g_array_index(history->stacks, struct fed_stack, i).entry.path = 0;
+        g_array_index(history->stacks, struct fed_stack, i).is_known = false;
 }
 
 static void move_runs(GArray *runs, const uint32_t *moved)
@@ -247,7 +249,7 @@ static struct sample sample_of(const struct catalog *catalog, uint32_t id, struc
 {
     const struct entry *entry = catalog_entry(catalog, id);
     const struct known_thread *thread = catalog_thread(catalog, entry->thread);
-    struct stack stack = catalog_stack(catalog, id, frames);
+    struct stack stack = catalog_read_stack(catalog, id, frames);
 
     for (frame_id *frame = (frame_id *)frames->data; frame < stack.frames + stack.depth; frame++) {
         if (!frame_ids[*frame])

@@ -147,7 +147,7 @@ static uint32_t move_entry(const struct ledger *ledger, uint32_t id, struct cata
 {
     const struct catalog *from = ledger->catalog;
     struct entry entry = *catalog_entry(from, id);
-    struct stack stack = catalog_stack(from, id, frames);
+    struct stack stack = catalog_read_stack(from, id, frames);
     const char *leaf = catalog_frame(from, stack.frames[stack.depth - 1])->label;
     bool is_whole = catalog_size(to) < size / 2;
 
@@ -159,8 +159,8 @@ static uint32_t move_entry(const struct ledger *ledger, uint32_t id, struct cata
     if (!is_whole)
         g_array_prepend_vals(frames, &(frame_id){catalog_add_marker(to, MARKER_RARE)}, 1);
     entry.thread = move_thread(ledger, entry.thread, to);
-    entry.path =
-        catalog_add_stack(to, entry.thread, (struct stack){(frame_id *)frames->data, frames->len}).path;
+    entry.stack =
+        catalog_add_stack(to, entry.thread, (struct stack){(frame_id *)frames->data, frames->len}).stack;
     return catalog_add_entry(to, &entry);
 }
 

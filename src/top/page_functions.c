@@ -1,14 +1,29 @@
 /* The first page: a row for each function, or each line. */
 #include "top/pages.h"
 
+struct drawing {
+    struct columns columns;
+    const struct trend *trend; /* of the next row */
+};
+
 static void draw_row(struct pen *pen, const void *item, void *data)
 {
     const struct digest_row *row = ((const struct ranked_row *)item)->row;
-    const struct columns *columns = data;
+    struct drawing *drawing = data;
 
-    columns_draw(columns, pen, &row->figures, row);
-    columns_draw_mark(pen, catalog_frame(columns->digest->catalog, row->frame));
-    columns_draw_label(pen, columns->digest, row->frame);
+    columns_draw(&drawing->columns, pen, &row->figures, drawing->trend++);
+    columns_draw_mark(pen, catalog_frame(drawing->columns.digest->catalog, row->frame));
+    columns_draw_label(pen, drawing->columns.digest, row->frame);
+}
+
+static struct trend *trends_that_show(const struct display *view, const struct list *list)
+{
+    uint16_t count = MIN(list->height, (int)view->ranked->len - list->top);
+    g_autofree frame_id *frames = g_new(frame_id, count);
+
+    for (uint16_t i = 0; i < count; i++)
+        frames[i] = g_array_index(view->ranked, struct ranked_row, list->top + i).row->frame;
+    return digest_trends(view->digest, frames, count);
 }
 
 static void draw(struct display *view, struct area area)
@@ -26,7 +41,9 @@ static void draw(struct display *view, struct area area)
         view->chosen_function = display_function_key(view, chosen->row->frame);
     else
         display_draw_emptiness(view, area);
-    list_draw(list, view->ranked, area, draw_row, &columns);
+
+    g_autofree struct trend *trends = trends_that_show(view, list);
+    list_draw(list, view->ranked, area, draw_row, &(struct drawing){columns, trends});
 }
 
 static bool press(struct display *view, int key)

@@ -42,14 +42,20 @@ static int compare_rows(const void *left, const void *right)
     return (a->tid > b->tid) - (a->tid < b->tid);
 }
 
-static bool is_filtered_out(const struct display *view, uint32_t thread, const struct presence *presence)
+static uint32_t path_of(const struct digest *digest, uint32_t thread)
+{
+    const struct entry *last = catalog_entry(digest->catalog, ledger_presence(digest->ledger, thread)->entry);
+
+    return catalog_stack(digest->catalog, last->stack)->paths[1];
+}
+
+static bool is_filtered_out(const struct display *view, uint32_t thread)
 {
     const struct catalog *catalog = view->digest->catalog;
 
     if (!view->filter || strcasestr(catalog_thread(catalog, thread)->name, view->filter))
         return false;
-    for (uint32_t path = catalog_entry(catalog, presence->entry)->path; path;
-         path = catalog_path(catalog, path)->parent)
+    for (uint32_t path = path_of(view->digest, thread); path; path = catalog_path(catalog, path)->parent)
         if (view->digest->matches[catalog_path(catalog, path)->frame])
             return false;
     return true;
@@ -76,7 +82,7 @@ static GArray *list_threads(const struct display *view)
         struct row row = {.pid = thread->pid, .tid = thread->tid, .thread = id};
 
         row.sum = g_array_index(digest->threads, struct thread_sum, id);
-        if (!(row.sum.amount.cpu + row.sum.amount.wait) || is_filtered_out(view, id, presence))
+        if (!(row.sum.amount.cpu + row.sum.amount.wait) || is_filtered_out(view, id))
             continue;
         row.key = hash_mix(hash_mix(1, row.pid), row.tid) | 1;
         row.now =
@@ -128,8 +134,11 @@ static void draw_state(struct pen *pen, const struct digest *digest, const struc
 }
 
 /* The innermost frame says little if it is the standard library's way to wait. */
-static frame_id telling_frame(const struct catalog *catalog, uint32_t leaf)
+static frame_id telling_frame(const struct digest *digest, uint32_t thread)
 {
+    const struct catalog *catalog = digest->catalog;
+    uint32_t leaf = path_of(digest, thread);
+
     for (uint32_t path = leaf; path; path = catalog_path(catalog, path)->parent) {
         enum idle_role role = catalog_frame(catalog, catalog_path(catalog, path)->frame)->role;
 
@@ -164,7 +173,7 @@ static void draw_row(struct pen *pen, const void *item, void *data)
     pen_text_end(&part, STYLE_PLAIN, name);
     pen_take(pen, 1);
     if (row->now)
-        columns_draw_label(pen, digest, telling_frame(digest->catalog, row->now->path));
+        columns_draw_label(pen, digest, telling_frame(digest, row->thread));
 }
 
 static void draw_stack(struct display *view, const struct row *row, struct area area)
@@ -172,16 +181,13 @@ static void draw_stack(struct display *view, const struct row *row, struct area 
     const struct digest *digest = view->digest;
     g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(frame_id));
     struct stack stack =
-        catalog_stack(digest->catalog, ledger_presence(digest->ledger, row->thread)->entry, ids);
+        catalog_read_stack(digest->catalog, ledger_presence(digest->ledger, row->thread)->entry, ids);
     struct pen pen = area_take_line(&area);
 
     pen_paint(pen, STYLE_HEADING);
     pen_printf(&pen, STYLE_HEADING, " %s STACK OF %d, INNERMOST FIRST",
                row->now && view->options.pid && !view->ending ? "PRESENT" : "LAST", row->tid);
-    view->chosen_function = display_function_key(
-        view, telling_frame(
-                  digest->catalog,
-                  catalog_entry(digest->catalog, ledger_presence(digest->ledger, row->thread)->entry)->path));
+    view->chosen_function = display_function_key(view, telling_frame(digest, row->thread));
     for (uint32_t left = stack.depth; left > 0 && area.height > 0; left--) {
         pen = area_take_line(&area);
         pen_take(&pen, 1);

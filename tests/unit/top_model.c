@@ -201,7 +201,7 @@ Test(top_model, a_recording_is_cut_into_tenths)
     g_autoptr(Profile) profile = example_profile();
     g_autoptr(History) history = history_of_recording(profile, false);
     g_autoptr(Digest) digest = digest_new(history_ledger(history), &(struct scope){.idle = true});
-    const float kernel_trend[SLICES] = {0, 0, 0, 0, 0, 2, 2, 1, 0, 0};
+    const uint64_t kernel_trend[SLICES] = {0, 0, 0, 0, 0, 2, 2, 1, 0, 0};
     uint64_t kinds[TIME_KINDS] = {0};
     int found = 0;
 
@@ -211,10 +211,11 @@ Test(top_model, a_recording_is_cut_into_tenths)
     cr_expect_eq(digest->gil_wait, 4);
     for (guint i = 0; i < digest->rows->len; i++) {
         const struct digest_row *row = &g_array_index(digest->rows, struct digest_row, i);
+        g_autofree struct trend *trend = digest_trends(digest, &row->frame, 1);
 
         if (g_str_equal(catalog_frame(digest->catalog, row->frame)->label, "helper") && ++found)
             for (int slice = 0; slice < SLICES; slice++)
-                cr_expect_eq(row->cpu_trend[slice], kernel_trend[slice]);
+                cr_expect_eq(trend->own[slice].cpu, kernel_trend[slice]);
     }
     cr_expect_eq(found, 1);
 }
