@@ -10,6 +10,7 @@ import subprocess
 import tempfile
 import termios
 import time
+from pathlib import Path
 from typing import Callable, Dict, Iterator, List, Sequence, Tuple
 
 from profilers import PROFILER_CPU, PYFRAMETOP, ROOT, cpu_seconds, peak_megabytes, pinned, program, running_target
@@ -71,15 +72,22 @@ def on_terminal(command: Sequence[str]) -> Iterator[Terminal]:
             os.close(slave)
 
 
-def watch_once(command: List[str], figures_mark: bytes) -> Tuple[float, float, float]:
+def cpu_by_part(pid: int) -> Tuple[float, float]:
+    """In all, and in the threads that do not sample, if the first one does."""
+    whole = cpu_seconds(pid)
+    return whole, whole - int(Path(f"/proc/{pid}/schedstat").read_text().split()[0]) / 1e9
+
+
+def watch_once(command: List[str], figures_mark: bytes) -> Tuple[float, ...]:
     start = time.monotonic()
     with on_terminal(command) as terminal:
         terminal.wait_for(figures_mark)
         first = time.monotonic() - start
         terminal.watch(WARM_SECONDS)
-        before = cpu_seconds(terminal.pid)
+        before = cpu_by_part(terminal.pid)
         terminal.watch(MEASURE_SECONDS)
-        return first, 100 * (cpu_seconds(terminal.pid) - before) / MEASURE_SECONDS, peak_megabytes(terminal.pid)
+        shares = [100 * (now - then) / MEASURE_SECONDS for now, then in zip(cpu_by_part(terminal.pid), before)]
+        return first, *shares, peak_megabytes(terminal.pid)
 
 
 def cost(workload: str, runs: int) -> None:
@@ -93,7 +101,7 @@ def cost(workload: str, runs: int) -> None:
             "py-spy top": ([program("pyspy", "py-spy"), "top", *pid], b"(interrupted.py"),
         }
         results = [[watch_once(*tool) for tool in tools.values()] for _ in range(runs)]
-    print(f"\n{workload + ', 50 threads':24}{'first s':>10}{'CPU %':>10}{'memory MB':>10}")
+    print(f"\n{workload + ', 50 threads':24}{'first s':>10}{'CPU %':>10}{'off main':>10}{'memory MB':>10}")
     for name, figures in zip(tools, zip(*results)):
         print(f"{name:24}" + "".join(f"{statistics.median(column):10.2f}" for column in zip(*figures)))
 
@@ -120,10 +128,20 @@ def memory(runs: int) -> None:
     """Nearly every stack is new, and they come a hundred times as fast as by default."""
     with running_target("py313", "interrupted.py", "churn", 50, 0, 0) as target, \
             on_terminal([PYFRAMETOP, "-p", str(target.pid), "-r", "10000"]) as terminal:
-        print(f"\n{'churn at 10 kHz':24}{'peak MB':>16}")
+        print(f"\n{'churn at 10 kHz':24}{'peak MB':>16}{'median key ms':>16}{'slowest':>16}")
+        terminal.wait_for(b"quit")
+        by_line = False
         for step in range(1, 3 * runs + 1):
-            terminal.watch(5)
-            print(f"{f'after {5 * step} s':24}{peak_megabytes(terminal.pid):16.0f}", flush=True)
+            waits, end = [], time.monotonic() + 5
+            while time.monotonic() < end:
+                terminal.watch(0.05)
+                start = time.monotonic()
+                os.write(terminal.master, b"l")
+                terminal.wait_for(b"FUNC" if by_line else b"LINE")
+                waits.append(1000 * (time.monotonic() - start))
+                by_line = not by_line
+            print(f"{f'after {5 * step} s':24}{peak_megabytes(terminal.pid):16.0f}"
+                  f"{statistics.median(waits):16.1f}{max(waits):16.1f}", flush=True)
 
 
 CASES: Dict[str, Callable[[int], None]] = {

@@ -17,7 +17,7 @@
 #include "top_styles.h"
 
 enum {
-    ESCAPE_DELAY_MS = 20,
+    ESCAPE_DELAY_MS = 10,
     BACKGROUND_POLL_MS = 200, /* `fg` sends no signal to a job that is running */
     MAX_SIDE = 2000,
     REDRAW_KEY = 'L' & 037,

@@ -8,7 +8,7 @@
 /* The glyphs that the view draws with. */
 static gunichar in_ascii(gunichar character)
 {
-    static const wchar_t glyphs[] = L"…·■─│├└▸▾▁▂▃▄▅▆▇█▏", plain[] = L"~.|-||`+-_.-=+*##|";
+    static const wchar_t glyphs[] = L"…·■─│├└▸▁▂▃▄▅▆▇▏", plain[] = L"~.|-||`>_.-=+*#|";
     const wchar_t *found = wcschr(glyphs, (wchar_t)character);
 
     return found ? (gunichar)plain[found - glyphs] : character;

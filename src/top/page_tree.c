@@ -115,8 +115,9 @@ static void draw_row(struct pen *pen, const void *item, void *data)
     for (uint32_t out = row->level - MIN(row->level, drawing->hidden_levels); out-- > 0 && pen_room(pen);) {
         bool goes_on = out < GUIDES && row->guides >> out & 1;
 
-        pen_text(pen, STYLE_DIM, out || !row->is_branch ? (goes_on ? "│ " : "  ") : goes_on ? "├─" : "└─");
+        pen_text(pen, STYLE_DIM, out || !row->is_branch ? (goes_on ? "│" : " ") : goes_on ? "├" : "└");
     }
+    pen_text(pen, STYLE_DIM, row->is_branch ? "─" : row->level ? " " : "");
     if (row->has_children && !row->is_open)
         pen_text(pen, STYLE_LABEL, "▸ ");
     columns_draw_label(pen, digest, node->frame);
@@ -140,7 +141,7 @@ static void draw(struct display *view, struct area area)
     }
     view->chosen_function = display_function_key(view, digest_node(view->digest, chosen->node)->frame);
     view->tree = (struct tree_cursor){chosen->key, chosen->parent_key, chosen->has_children, chosen->is_open};
-    drawing.hidden_levels = chosen->level - MIN(chosen->level, (uint32_t)area.canvas->width / 10);
+    drawing.hidden_levels = chosen->level - MIN(chosen->level, (uint32_t)area.canvas->width / 5);
     list_draw(list, rows, area, draw_row, &drawing);
 }
 

@@ -81,7 +81,7 @@ Test(top, choosing_a_thread_narrows_the_other_pages)
     press("Tab");
     cr_expect_not(matches(await_screen("CALL TREE(.*\\n)*.*slow_query"), "hot_loop"));
     press("Tab");
-    await_screen("^▏slow_query");
+    await_screen("^[▏▸]slow_query");
     press("Escape", "1");
     await_screen(HOT_ROW);
 }

@@ -68,11 +68,11 @@ Test(top_display, the_tree_folds_small_branches_and_keys_unfold_them)
 
     expect_contains(stage_type(stage, "2"), "     ·     ·  49.0  61.0  py  main  app.py:10\n"
                                             "     ·     ·  39.0  61.0  py  ├─handle  app.py:20\n"
-                                            "     ·  60.0     ·  60.0  py  │ ├─query  db.py:30\n"
-                                            "  25.0     ·  39.0     ·  py  │ ├─render  app.py:40\n"
-                                            "     ·     ·  14.0     ·  py  │ │ render  app.py:40\n"
-                                            "  14.0     ·  14.0     ·  c   │ │ escape  libc.so\n"
-                                            "     ·     ·     ·   1.0  py  │ └─▸ log  app.py:50\n"
+                                            "     ·  60.0     ·  60.0  py  │├─query  db.py:30\n"
+                                            "  25.0     ·  39.0     ·  py  │├─render  app.py:40\n"
+                                            "     ·     ·  14.0     ·  py  ││ render  app.py:40\n"
+                                            "  14.0     ·  14.0     ·  c   ││ escape  libc.so\n"
+                                            "     ·     ·     ·   1.0  py  │└─▸ log  app.py:50\n"
                                             "  10.0     ·  10.0     ·  jit └─kernel  k.py:10\n");
     stage_type(stage, "jjjjj");
     expect_contains(stage_cursor_text(stage), "log");
@@ -89,7 +89,7 @@ Test(top_display, flames_are_as_wide_as_their_time_and_zoom)
 
     expect_contains(stage_type(stage, "3"),
                     "▏main (app.py:10)\n"
-                    "▏handle (app.py:20)                                                      ▏kernel\n"
+                    "▸handle (app.py:20)                                                      ▏kernel\n"
                     "▏query (db.py:30)                           ▏render (app.py:40)\n"
                     "                                            ▏render\n"
                     "                                            ▏escape\n");
@@ -98,7 +98,7 @@ Test(top_display, flames_are_as_wide_as_their_time_and_zoom)
     stage_press(stage, PRESS_RIGHT);
 
     const char *zoomed = stage_type(stage, "\n");
-    expect_contains(zoomed, "\n▏render (app.py:40)\n▏render (app.py:40)\n▏escape (libc.so)\n");
+    expect_contains(zoomed, "\n▸render (app.py:40)\n▏render (app.py:40)\n▏escape (libc.so)\n");
     expect_contains(zoomed, " CPU 39.0%  wait 0.0%  py  render  app.py:40\n");
     expect_contains(stage_type(stage, ESCAPE), "query");
     cr_expect_null(strstr(stage_type(stage, "s"), "query"));
