@@ -11,11 +11,14 @@ WARNINGS = -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-proto
 SANITIZERS = -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 JOBS := $(shell nproc)
 
-LIBRARIES = glib-2.0 libdw libelf libdeflate jansson zlib ncursesw
+LIBRARIES = glib-2.0 libdw libelf libdeflate jansson zlib
 # -isystem keeps our warnings out of the libraries' headers.
 LIBRARY_CFLAGS = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES) 2>/dev/null))
 COMPILE_FLAGS := -std=gnu11 -D_GNU_SOURCE -Isrc -I$(BUILD) $(LIBRARY_CFLAGS) $(WARNINGS)
-LDLIBS := -Wl,--as-needed $(shell pkg-config --libs $(LIBRARIES) 2>/dev/null) -liberty -lm
+# As shared libraries these two would add a tenth to the start of every command, such as dump.
+CURSES_ARCHIVES := $(wildcard $(foreach name,ncursesw tinfo,$(shell $(CC) -print-file-name=lib$(name).a 2>/dev/null)))
+CURSES ?= $(if $(word 2,$(CURSES_ARCHIVES)),$(CURSES_ARCHIVES),$(shell pkg-config --libs ncursesw 2>/dev/null))
+LDLIBS := -Wl,--as-needed $(shell pkg-config --libs $(LIBRARIES) 2>/dev/null) $(CURSES) -liberty -lm
 
 objects = $(patsubst %.c,$(BUILD)/%.o,$(wildcard $(1)))
 CORE := $(call objects,src/*.c src/*/*.c) $(BUILD)/assets.o

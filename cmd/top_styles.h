@@ -1,6 +1,7 @@
 /* What each style of the canvas looks like on a terminal with 256 colours, with 8, and with none. */
 #pragma once
 
+#define NCURSES_WIDECHAR 1
 #include <curses.h>
 
 #include "top/canvas.h"

@@ -1,6 +1,5 @@
 #include "top_terminal.h"
 
-#include <curses.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <langinfo.h>

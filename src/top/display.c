@@ -58,7 +58,8 @@ void display_free(struct display *view)
 
 void display_add(struct display *view, const struct batch *batch)
 {
-    display_forget_digest(view);
+    if (!view->frozen)
+        display_forget_digest(view);
     history_add(view->history, batch);
     if (batch->ends_slice && view->message && !--view->message_slices)
         g_clear_pointer(&view->message, g_free);

@@ -8,6 +8,7 @@ static const struct rule {
     enum idle_role role;
 } rules[] = {
     {"/asyncio/base_events.py", "_run_once", ROLE_LOOP},
+    {"/asyncio/runners.py", "run", ROLE_LOOP}, /* over a loop in C, such as uvloop */
     {"/concurrent/futures/thread.py", "_worker", ROLE_LOOP},
     {"/concurrent/futures/process.py", "_process_worker", ROLE_LOOP},
     {"/concurrent/futures/process.py", "wait_result_broken_or_wakeup", ROLE_LOOP},
