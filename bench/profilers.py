@@ -1,4 +1,5 @@
 """How to run pyframetop, its peers and the ptrace floor on the same target, and read what they write."""
+import argparse
 import contextlib
 import functools
 import re
@@ -12,6 +13,17 @@ ROOT = Path(__file__).resolve().parent.parent
 PYFRAMETOP = str(ROOT / "build/pyframetop")
 RECORD_SECONDS = 4
 TARGET_CPU, PROFILER_CPU = 0, 1
+
+
+def choose_cases(description: str, names: List[str]) -> Tuple[List[str], int]:
+    """The cases that the command line names, and how often to run each."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("cases", nargs="*", metavar="CASE", help=f"of {', '.join(names)}; all by default")
+    parser.add_argument("--runs", type=int, default=3, help="medians are printed")
+    arguments = parser.parse_args()
+    for name in set(arguments.cases) - set(names):
+        parser.error(f"no case is called {name}")
+    return arguments.cases or names, arguments.runs
 
 
 @functools.lru_cache(maxsize=None)

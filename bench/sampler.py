@@ -1,5 +1,4 @@
 """Measures the sampler beside its peers and the ptrace floor. docs/performance.md explains the figures."""
-import argparse
 import json
 import re
 import statistics
@@ -9,8 +8,8 @@ import time
 from pathlib import Path
 from typing import Callable, Dict, List, NamedTuple
 
-from profilers import (PROFILER_CPU, PYFRAMETOP, RECORD_SECONDS, cpu_seconds, peak_megabytes, pinned, program,
-                       running_target, stacks, start_profiler)
+from profilers import (PROFILER_CPU, PYFRAMETOP, RECORD_SECONDS, choose_cases, cpu_seconds, peak_megabytes,
+                       pinned, program, running_target, stacks, start_profiler)
 
 WARM_SECONDS, MEASURE_SECONDS = 1.2, 2
 Figures = Dict[str, float]
@@ -113,14 +112,9 @@ def report(name: str, case: Case, runs: int) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("cases", nargs="*", metavar="CASE", help=f"of {', '.join(CASES)}; all by default")
-    parser.add_argument("--runs", type=int, default=3, help="medians are printed")
-    arguments = parser.parse_args()
-    for name in arguments.cases or CASES:
-        if name not in CASES:
-            parser.error(f"no case is called {name}")
-        report(name, CASES[name], arguments.runs)
+    names, runs = choose_cases(__doc__, list(CASES))
+    for name in names:
+        report(name, CASES[name], runs)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,4 @@
-"""Measures the live view on a pseudo-terminal, beside `py-spy top`. docs/performance.md explains the figures."""
-import argparse
+"""Measures the live view on a pseudo-terminal, beside `py-spy top`. See docs/performance.md."""
 import contextlib
 import fcntl
 import os
@@ -13,7 +12,8 @@ import time
 from pathlib import Path
 from typing import Callable, Dict, Iterator, List, Sequence, Tuple
 
-from profilers import PROFILER_CPU, PYFRAMETOP, ROOT, cpu_seconds, peak_megabytes, pinned, program, running_target
+from profilers import (PROFILER_CPU, PYFRAMETOP, ROOT, choose_cases, cpu_seconds, peak_megabytes, pinned,
+                       program, running_target)
 
 LINES, COLUMNS = 50, 160
 WARM_SECONDS, MEASURE_SECONDS, QUIET_SECONDS = 1.2, 3, 0.15
@@ -86,7 +86,8 @@ def watch_once(command: List[str], figures_mark: bytes) -> Tuple[float, ...]:
         terminal.watch(WARM_SECONDS)
         before = cpu_by_part(terminal.pid)
         terminal.watch(MEASURE_SECONDS)
-        shares = [100 * (now - then) / MEASURE_SECONDS for now, then in zip(cpu_by_part(terminal.pid), before)]
+        after = cpu_by_part(terminal.pid)
+        shares = [100 * (now - then) / MEASURE_SECONDS for now, then in zip(after, before)]
         return first, *shares, peak_megabytes(terminal.pid)
 
 
@@ -108,7 +109,8 @@ def cost(workload: str, runs: int) -> None:
 
 def keys(stacks: int, runs: int) -> None:
     with tempfile.NamedTemporaryFile() as recording:
-        subprocess.run([ROOT / "build/make_recording", str(10 * stacks), str(stacks)], stdout=recording, check=True)
+        subprocess.run([ROOT / "build/make_recording", str(10 * stacks), str(stacks)], stdout=recording,
+                       check=True)
         times: Dict[str, List[float]] = {name: [] for name in ["open the file", *KEYS]}
         for _ in range(runs):
             start = time.monotonic()
@@ -154,14 +156,9 @@ CASES: Dict[str, Callable[[int], None]] = {
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("cases", nargs="*", metavar="CASE", help=f"of {', '.join(CASES)}; all by default")
-    parser.add_argument("--runs", type=int, default=3, help="medians are printed")
-    arguments = parser.parse_args()
-    for name in arguments.cases or CASES:
-        if name not in CASES:
-            parser.error(f"no case is called {name}")
-        CASES[name](arguments.runs)
+    names, runs = choose_cases(__doc__, list(CASES))
+    for name in names:
+        CASES[name](runs)
 
 
 if __name__ == "__main__":

@@ -257,17 +257,6 @@ static void put_facts(struct pprof_encoder *encoder, bool finished)
     pprof_put_numbers(encoder->tables.out, PROFILE_FACTS, numbers, FACTS_EVAL_HOOK);
 }
 
-static struct run_facts facts_since(struct run_facts facts, const struct run_facts *origin)
-{
-    facts.start += origin->duration;
-    facts.duration -= origin->duration;
-    facts.paused -= origin->paused;
-    facts.ticks -= origin->ticks;
-    facts.dropped -= origin->dropped;
-    facts.unwind_failures -= origin->unwind_failures;
-    return facts;
-}
-
 static void begin_piece(struct pprof_encoder *encoder, const struct profile *profile)
 {
     encoder->tables.out = g_byte_array_new();

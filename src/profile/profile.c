@@ -213,6 +213,17 @@ int64_t facts_sample_time(const struct run_facts *facts)
     return facts->duration / (int64_t)facts->ticks;
 }
 
+struct run_facts facts_since(struct run_facts facts, const struct run_facts *origin)
+{
+    facts.start += origin->duration;
+    facts.duration -= origin->duration;
+    facts.paused -= origin->paused;
+    facts.ticks -= origin->ticks;
+    facts.dropped -= origin->dropped;
+    facts.unwind_failures -= origin->unwind_failures;
+    return facts;
+}
+
 const struct frame *profile_frame(const struct profile *profile, frame_id id)
 {
     return profile->frames.items->pdata[id];

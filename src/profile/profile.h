@@ -61,6 +61,9 @@ struct run_facts {
  * 0 if the profile only counts, as folded stacks do. */
 int64_t facts_sample_time(const struct run_facts *facts);
 
+/* Of the part of a run that came after `origin`. */
+struct run_facts facts_since(struct run_facts facts, const struct run_facts *origin);
+
 struct profile;
 
 struct profile *profile_new(void);

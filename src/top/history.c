@@ -265,17 +265,6 @@ static struct sample sample_of(const struct catalog *catalog, uint32_t id, struc
     };
 }
 
-static struct run_facts facts_since(struct run_facts facts, const struct run_facts *origin)
-{
-    facts.start += origin->duration;
-    facts.duration -= origin->duration;
-    facts.paused -= origin->paused;
-    facts.ticks -= origin->ticks;
-    facts.dropped -= origin->dropped;
-    facts.unwind_failures -= origin->unwind_failures;
-    return facts;
-}
-
 struct profile *history_to_profile(const struct history *history)
 {
     const struct catalog *catalog = history->ledger->catalog;

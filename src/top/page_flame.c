@@ -171,7 +171,10 @@ static void draw_box(const struct flame *flame, int index, struct pen pen, enum 
     pen_take(&pen, (int)lround(box->left));
     pen = pen_take(&pen, (int)lround(box->right) - pen.x);
     pen_paint(pen, style);
-    pen_text(&pen, style, style == STYLE_CURSOR_BOX ? "▸" : "▏");
+    if (style == STYLE_CURSOR_BOX)
+        pen_text(&pen, style, "▸");
+    else if (pen_room(&pen) > 1 || !pen.canvas->has_colour)
+        pen_text(&pen, style, "▏");
     if (pen_room(&pen) < 2)
         return;
 

@@ -11,7 +11,7 @@
 enum {
     NAME_WIDTH = 22,
     LINES_FOR_STACK = 9,
-    ROOM_FOR_ALL_FIGURES = 64,
+    ROOM_FOR_ALL_FIGURES = 72,
 };
 
 enum rank {
@@ -119,12 +119,18 @@ static GArray *list_rows(const struct display *view)
     return rows;
 }
 
+/* A file of totals does not say which sample came last. */
+static bool has_present(const struct digest *digest)
+{
+    return !digest->ledger->facts.untimed;
+}
+
 static void draw_state(struct pen *pen, const struct digest *digest, const struct row *row)
 {
     const struct entry *now = row->now;
 
-    if (row->tid < 0)
-        pen_printf(pen, STYLE_STRONG, "%-8s", row->thread_count ? "" : "ended");
+    if (row->tid < 0 || !has_present(digest))
+        pen_printf(pen, STYLE_STRONG, "%-8s", row->thread_count || now ? "" : "ended");
     else if (!now || digest_is_idle(digest, now))
         pen_printf(pen, STYLE_DIM, "%-8s", now ? "idle" : "ended");
     else if (now->state & STATE_RUNNING)
@@ -172,7 +178,7 @@ static void draw_row(struct pen *pen, const void *item, void *data)
     struct pen part = pen_take(pen, NAME_WIDTH + 1);
     pen_text_end(&part, STYLE_PLAIN, name);
     pen_take(pen, 1);
-    if (row->now)
+    if (row->now && has_present(digest) && pen->canvas->width >= ROOM_FOR_ALL_FIGURES)
         columns_draw_label(pen, digest, telling_frame(digest, row->thread));
 }
 
@@ -208,8 +214,11 @@ static void draw(struct display *view, struct area area)
     struct area below = area;
 
     pen_paint(pen, STYLE_HEADING);
-    pen_printf(&pen, STYLE_HEADING, "      ID STATE     CPU%%%s  %-*s  NOW IN",
-               area.canvas->width >= ROOM_FOR_ALL_FIGURES ? "  GIL% QUEUE%" : "", NAME_WIDTH, "NAME");
+    pen_text(&pen, STYLE_HEADING, "      ID STATE     CPU%");
+    if (area.canvas->width >= ROOM_FOR_ALL_FIGURES)
+        pen_printf(&pen, STYLE_HEADING, "  GIL%% QUEUE%%  %-*s  NOW IN", NAME_WIDTH, "NAME");
+    else
+        pen_text(&pen, STYLE_HEADING, "  NAME");
     if (area.height >= LINES_FOR_STACK)
         area.height = MIN((int)rows->len + 1, (area.height + 1) / 2);
     below.y += area.height;
@@ -224,7 +233,8 @@ static void draw(struct display *view, struct area area)
     view->chosen_threads.pid = chosen->pid;
     view->chosen_threads.tid = chosen->tid;
     list_draw(list, rows, area, draw_row, view->digest);
-    draw_stack(view, chosen + (chosen->tid < 0), below);
+    if (has_present(view->digest))
+        draw_stack(view, chosen + (chosen->tid < 0), below);
 }
 
 static bool press(struct display *view, int key)

@@ -129,8 +129,7 @@ static void draw(struct display *view, struct area area)
     struct list *list = &view->lists[PAGE_TREE];
     g_autoptr(GArray) rows = list_rows(view);
 
-    columns_draw_heading(&drawing.columns, &area, "    CALL TREE",
-                         "each line calls the next; Left and Right fold");
+    columns_draw_heading(&drawing.columns, &area, "    CALL TREE", "Left and Right fold");
     list->start = end_of_trunk(view, rows);
 
     const struct row *chosen = list_settle(list, rows, area.height);
