@@ -5,7 +5,6 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -13,14 +12,13 @@ FORMATS = "text folded flamegraph html pprof speedscope firefox chrometrace call
 
 
 def measure(command: list[str], output: Path, runs: int) -> tuple[float, float, float]:
-    """The best wall time in seconds, peak memory in MB, and the size of the output in MB."""
+    """The least CPU time in seconds, peak memory in MB, and the size of the output in MB."""
     times = []
     for _ in range(runs):
         with output.open("wb") as out:
-            started = time.monotonic()
             process = subprocess.Popen(command, stdout=out)
             _, status, usage = os.wait4(process.pid, 0)
-            times.append(time.monotonic() - started)
+            times.append(usage.ru_utime + usage.ru_stime)
         process.returncode = os.waitstatus_to_exitcode(status)
         if process.returncode:
             sys.exit(f"{command[0]} failed")
@@ -48,7 +46,7 @@ def main() -> None:
         make = [str(args.build / "make_recording"), str(args.samples), str(args.stacks), str(args.seed)]
         size = measure(make, recording, 1)[2]
         print(f"{args.samples:,} samples, {args.stacks:,} stacks, {size:.0f} MB")
-        print(f"{'':20}{'seconds':>10}{'peak MB':>10}{'output MB':>10}")
+        print(f"{'':20}{'CPU s':>10}{'peak MB':>10}{'output MB':>10}")
         for reader in args.readers:
             if reader == "go":
                 name, command = "go tool pprof -top", [find_pprof(), "-top", str(recording)]

@@ -45,7 +45,7 @@ static void add_stacks(struct graph *graph)
     g_autofree uint32_t *entered_in = g_new0(uint32_t, profile_frame_count(graph->functions) + 1);
 
     for (uint32_t i = 0; i < graph->aggregate->stack_count; i++) {
-        const struct stack_total *entry = &graph->aggregate->stacks[i];
+        const struct stack_total *entry = aggregate_stack(graph->aggregate, i);
         frame_id caller = NOBODY;
 
         for (uint32_t depth = 0; depth < entry->stack.depth; depth++) {

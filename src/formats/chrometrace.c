@@ -149,7 +149,7 @@ static void put_slices(struct trace *trace, const struct track *track, const str
 
 void chrometrace_write(const struct document *document, FILE *out)
 {
-    g_autoptr(Aggregate) aggregate = aggregate_new(document->profile, document->selection);
+    g_autoptr(Aggregate) aggregate = aggregate_unsorted(document->profile, document->selection);
     g_autoptr(GArray) tracks = timeline_tracks(aggregate->profile);
     g_autoptr(GPtrArray) heads = format_heads(aggregate);
     g_autoptr(GPtrArray) joints = g_ptr_array_new_with_free_func(g_free);

@@ -17,7 +17,7 @@ void folded_write(const struct document *document, FILE *out)
         g_ptr_array_add(labels, g_string_free(label, FALSE));
     }
     for (uint32_t i = 0; i < aggregate->stack_count; i++) {
-        struct stack stack = aggregate->stacks[i].stack;
+        struct stack stack = aggregate_stack(aggregate, i)->stack;
 
         for (uint32_t depth = 0; depth < stack.depth; depth++) {
             if (depth)

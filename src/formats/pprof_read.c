@@ -15,10 +15,21 @@ enum {
     MAX_FIELD = 16 << 20,
     MAX_WAITING = 1 << 30, /* bytes of tables and of samples that wait for them */
     MAX_COLUMNS = 64,
+    /* Adding up costs a sample more than all its parsing. Until there are this many for each stack, keeping
+     * them takes about as much memory as the stacks do. */
+    KEPT_PER_STACK = 16,
 };
 
 struct value_type {
     uint64_t fields[VALUE_TYPE_UNIT + 1];
+};
+
+/* Samples whose stacks are not interned yet. */
+struct batch {
+    struct pprof_sample entries[STACK_BATCH];
+    bool is_open_run[STACK_BATCH];
+    size_t count;
+    GArray *frames; /* of each in turn */
 };
 
 struct reader {
@@ -30,6 +41,7 @@ struct reader {
     unsigned column_count, column; /* and the one that is read */
     double samples_per_unit, owed;
     GByteArray *waiting;
+    struct batch batch;
     GHashTable *open_runs; /* struct pprof_sample, by thread id */
     GHashTable *totals;    /* the index of the sample that adds up its like; NULL to keep times */
 };
@@ -45,7 +57,7 @@ static void add_samples(struct reader *reader, struct sample sample, uint64_t co
     size_t length;
     struct sample *samples = profile_edit_samples(reader->profile, &length);
 
-    if (reader->totals && count) {
+    if (reader->totals && count && length / KEPT_PER_STACK >= profile_stack_count(reader->profile)) {
         size_t place = GPOINTER_TO_SIZE(g_hash_table_lookup(reader->totals, key));
 
         if (place && count <= UINT32_MAX - samples[place - 1].count) {
@@ -57,31 +69,58 @@ static void add_samples(struct reader *reader, struct sample sample, uint64_t co
     profile_add_samples(reader->profile, sample, count);
 }
 
-static bool take_sample(struct reader *reader, const struct field *field, GError **error)
+static bool count_sample(struct reader *reader, const struct pprof_sample *entry, bool is_open_run,
+                         GError **error)
 {
-    struct pprof_sample entry;
+    void *thread = GUINT_TO_POINTER(entry->sample.thread);
+    double exact = entry->value * reader->samples_per_unit + reader->owed;
 
-    if (!pprof_parse_sample(reader->parser, field->bytes, reader->column, &entry, error))
-        return false;
-
-    if (!reader->version)
-        entry.sample.time = 0; /* another tool's label may mean anything */
-
-    void *thread = GUINT_TO_POINTER(entry.sample.thread);
-    double exact = entry.value * reader->samples_per_unit + reader->owed;
-
-    if ((int64_t)entry.value < 0)
+    if ((int64_t)entry->value < 0)
         return fail(error, "it has negative values, as a difference of profiles does. Give one of the two");
     if (exact > MAX_SAMPLE_COUNT)
         return pprof_damaged(error, "a stack has more than 2^40 samples");
-    if (field->number == PROFILE_OPEN_RUN) {
-        g_hash_table_insert(reader->open_runs, thread, g_memdup2(&entry, sizeof entry));
+    if (is_open_run) {
+        g_hash_table_insert(reader->open_runs, thread, g_memdup2(entry, sizeof *entry));
         return true;
     }
     g_hash_table_remove(reader->open_runs, thread);
     reader->owed = exact - (uint64_t)exact;
-    add_samples(reader, entry.sample, (uint64_t)exact);
+    add_samples(reader, entry->sample, (uint64_t)exact);
+    return true;
+}
+
+static bool finish_batch(struct reader *reader, GError **error)
+{
+    struct batch *batch = &reader->batch;
+    const frame_id *frames = (const frame_id *)batch->frames->data;
+    struct stack stacks[STACK_BATCH] = {0};
+    stack_id ids[STACK_BATCH];
+
+    for (size_t i = 0; i < batch->count; frames += stacks[i++].depth)
+        stacks[i] = (struct stack){frames, batch->entries[i].stack.depth};
+    profile_intern_stacks(reader->profile, stacks, batch->count, ids);
+    for (size_t i = 0; i < batch->count; i++) {
+        batch->entries[i].sample.stack = ids[i];
+        if (!count_sample(reader, &batch->entries[i], batch->is_open_run[i], error))
+            return false;
+    }
+    batch->count = 0;
+    g_array_set_size(batch->frames, 0);
     return load_has_room(reader->profile, error);
+}
+
+static bool take_sample(struct reader *reader, const struct field *field, GError **error)
+{
+    struct batch *batch = &reader->batch;
+    struct pprof_sample *entry = &batch->entries[batch->count];
+
+    if (!pprof_parse_sample(reader->parser, field->bytes, reader->column, entry, error))
+        return false;
+    if (!reader->version)
+        entry->sample.time = 0; /* another tool's label may mean anything */
+    g_array_append_vals(batch->frames, entry->stack.frames, entry->stack.depth);
+    batch->is_open_run[batch->count++] = field->number == PROFILE_OPEN_RUN;
+    return batch->count < STACK_BATCH || finish_batch(reader, error);
 }
 
 static bool take_version(struct reader *reader, uint64_t version, GError **error)
@@ -252,7 +291,7 @@ static bool read_all(struct reader *reader, struct input *input, struct load *lo
 {
     struct run_facts *facts = profile_facts(reader->profile);
 
-    if (!read_fields(reader, input, error))
+    if (!read_fields(reader, input, error) || !finish_batch(reader, error))
         return false;
     if (!reader->column_count && !reader->version)
         return malformed(reader, error);
@@ -274,12 +313,13 @@ static bool read_all(struct reader *reader, struct input *input, struct load *lo
     pprof_names_sort(reader->names);
     for (struct field field; sound && protobuf_next(&waiting, &field);)
         sound = take_sample(reader, &field, error);
-    return sound;
+    return sound && finish_batch(reader, error);
 }
 
 bool pprof_read(struct input *input, struct profile *profile, struct load *load, GError **error)
 {
     g_autoptr(GByteArray) waiting = g_byte_array_new();
+    g_autoptr(GArray) frames = g_array_sized_new(FALSE, FALSE, sizeof(frame_id), STACK_BATCH);
     g_autoptr(GHashTable) open_runs = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     g_autoptr(GHashTable) totals = load->totals_only ? g_hash_table_new(hash_of_pair, NULL) : NULL;
     struct pprof_names *names = pprof_names_new(profile);
@@ -290,6 +330,7 @@ bool pprof_read(struct input *input, struct profile *profile, struct load *load,
                             .samples_per_unit = 1,
                             .owed = 0.5,
                             .waiting = waiting,
+                            .batch.frames = frames,
                             .open_runs = open_runs,
                             .totals = totals};
     bool sound = read_all(&reader, input, load, error);

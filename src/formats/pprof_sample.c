@@ -176,7 +176,6 @@ bool pprof_parse_sample(struct pprof_parser *parser, struct cursor message, unsi
     if (message.overrun || values <= column)
         return pprof_damaged(error, "a sample is malformed");
     parsed->sample.thread = intern_thread(parser, &thread);
-    parsed->sample.stack = profile_intern_stack(
-        parser->profile, (struct stack){parser->stack + LOAD_MAX_DEPTH - parser->depth, parser->depth});
+    parsed->stack = (struct stack){parser->stack + LOAD_MAX_DEPTH - parser->depth, parser->depth};
     return true;
 }

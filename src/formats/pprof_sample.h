@@ -7,7 +7,8 @@
 #define MAX_DURATION (INT64_C(1) << 57) /* over four years */
 
 struct pprof_sample {
-    struct sample sample; /* all but its count */
+    struct sample sample; /* all but its count and stack */
+    struct stack stack;   /* until the next is parsed */
     uint64_t value;
 };
 
@@ -16,7 +17,7 @@ struct pprof_parser;
 /* Free it with g_free(). */
 struct pprof_parser *pprof_parser_new(struct profile *profile, struct pprof_names *names);
 
-/* Interns its stack and thread, and takes the value in `column`. */
+/* Interns its frames and thread, and takes the value in `column`. */
 bool pprof_parse_sample(struct pprof_parser *parser, struct cursor message, unsigned column,
                         struct pprof_sample *parsed, GError **error);
 

@@ -65,7 +65,7 @@ static void put_track(FILE *out, const struct track *track, const GPtrArray *sta
 
 void speedscope_write(const struct document *document, FILE *out)
 {
-    g_autoptr(Aggregate) aggregate = aggregate_new(document->profile, document->selection);
+    g_autoptr(Aggregate) aggregate = aggregate_unsorted(document->profile, document->selection);
     g_autoptr(GArray) tracks = timeline_tracks(aggregate->profile);
     g_autoptr(GPtrArray) stacks = format_stacks(aggregate->profile);
 

@@ -115,7 +115,7 @@ static void print_hottest(const struct page *page, const char *heading, const st
     g_autofree struct row *rows = g_new0(struct row, count + 1);
 
     for (uint32_t i = 0; i < aggregate->stack_count; i++) {
-        const struct stack_total *entry = &aggregate->stacks[i];
+        const struct stack_total *entry = aggregate_stack(aggregate, i);
 
         for (uint32_t depth = 0; depth < entry->stack.depth; depth++) {
             struct row *row = &rows[entry->stack.frames[depth]];
@@ -198,7 +198,7 @@ static void print_tree(const struct page *page, const struct aggregate *aggregat
 void text_write(const struct document *document, FILE *out)
 {
     const struct run_facts *facts = profile_read_facts(document->profile);
-    g_autoptr(Aggregate) asked = aggregate_new(document->profile, document->selection);
+    g_autoptr(Aggregate) asked = aggregate_unsorted(document->profile, document->selection);
     struct page page = {out, asked->samples, facts_sample_time(facts)};
 
     print_run(&page, document);

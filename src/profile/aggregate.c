@@ -24,23 +24,41 @@ uint32_t stack_shared_depth(struct stack a, struct stack b)
     return depth;
 }
 
+static int compare_labels(const void *left, const void *right, void *context)
+{
+    frame_id a = *(const frame_id *)left, b = *(const frame_id *)right;
+    char **labels = context;
+
+    return strcmp(labels[a], labels[b]) ?: (a > b) - (a < b);
+}
+
+/* Each frame's place in the order of labels. */
+static uint32_t *rank_frames(const struct aggregate *aggregate)
+{
+    uint32_t count = profile_frame_count(aggregate->profile), *ranks = g_new(uint32_t, count + 1);
+    g_autofree frame_id *order = g_new(frame_id, count + 1);
+
+    for (frame_id id = 0; id < count; id++)
+        order[id] = id;
+    qsort_r(order, count, sizeof *order, compare_labels, aggregate->labels);
+    for (uint32_t rank = 0; rank < count; rank++)
+        ranks[order[rank]] = rank;
+    return ranks;
+}
+
 static int compare_stacks(const void *left, const void *right, void *context)
 {
     struct stack a = ((const struct stack_total *)left)->stack,
                  b = ((const struct stack_total *)right)->stack;
-    char **labels = context;
+    const uint32_t *ranks = context;
     uint32_t fork = stack_shared_depth(a, b);
 
     if (fork == a.depth || fork == b.depth)
         return (a.depth > b.depth) - (a.depth < b.depth);
-
-    int order = strcmp(labels[a.frames[fork]], labels[b.frames[fork]]);
-    if (order)
-        return order;
-    return a.frames[fork] < b.frames[fork] ? -1 : 1;
+    return ranks[a.frames[fork]] < ranks[b.frames[fork]] ? -1 : 1;
 }
 
-struct aggregate *aggregate_new(const struct profile *profile, const struct selection *selection)
+struct aggregate *aggregate_unsorted(const struct profile *profile, const struct selection *selection)
 {
     struct aggregate *aggregate = g_new0(struct aggregate, 1);
     struct profile *selected = selection_apply(selection, profile);
@@ -57,8 +75,15 @@ struct aggregate *aggregate_new(const struct profile *profile, const struct sele
         aggregate->stacks[samples[i].stack].samples += samples[i].count;
         aggregate->samples += samples[i].count;
     }
-    qsort_r(aggregate->stacks, aggregate->stack_count, sizeof *aggregate->stacks, compare_stacks,
-            aggregate->labels);
+    return aggregate;
+}
+
+struct aggregate *aggregate_new(const struct profile *profile, const struct selection *selection)
+{
+    struct aggregate *aggregate = aggregate_unsorted(profile, selection);
+    g_autofree uint32_t *ranks = rank_frames(aggregate);
+
+    qsort_r(aggregate->stacks, aggregate->stack_count, sizeof *aggregate->stacks, compare_stacks, ranks);
     return aggregate;
 }
 
@@ -68,6 +93,13 @@ void aggregate_free(struct aggregate *aggregate)
     g_strfreev(aggregate->labels);
     profile_free(aggregate->profile);
     g_free(aggregate);
+}
+
+const struct stack_total *aggregate_stack(const struct aggregate *aggregate, uint32_t index)
+{
+    if (index + PREFETCH_DISTANCE < aggregate->stack_count)
+        profile_prefetch_stack(aggregate->profile, aggregate->stacks[index + PREFETCH_DISTANCE].id);
+    return &aggregate->stacks[index];
 }
 
 struct profile *aggregate_functions(const struct aggregate *aggregate, frame_id **of_frame)
@@ -105,7 +137,7 @@ GArray *aggregate_call_tree(const struct aggregate *aggregate, uint32_t *leaves)
 
     g_array_append_vals(tree, &(struct call_node){0}, 1);
     for (uint32_t i = 0; i < aggregate->stack_count; i++) {
-        const struct stack_total *entry = &aggregate->stacks[i];
+        const struct stack_total *entry = aggregate_stack(aggregate, i);
         uint32_t depth = stack_shared_depth(previous, entry->stack);
 
         open = close_nodes(tree, open, depth);

@@ -18,9 +18,14 @@ struct aggregate {
 };
 
 struct aggregate *aggregate_new(const struct profile *profile, const struct selection *selection);
+/* Faster, with the stacks in the order of their ids. It makes no call tree. */
+struct aggregate *aggregate_unsorted(const struct profile *profile, const struct selection *selection);
 void aggregate_free(struct aggregate *aggregate);
 typedef struct aggregate Aggregate;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Aggregate, aggregate_free)
+
+/* For walking the stacks in order: that jumps about in memory, so this also fetches a later one. */
+const struct stack_total *aggregate_stack(const struct aggregate *aggregate, uint32_t index);
 
 /* How many frames two stacks have in common, from the root on. */
 uint32_t stack_shared_depth(struct stack a, struct stack b);

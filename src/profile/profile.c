@@ -12,6 +12,15 @@ struct interned {
 
 typedef uint64_t id_prefix;
 
+/* How a stack is stored, with its frames after it, and how it is looked up. */
+struct stack_key {
+    const frame_id *frames;
+    uint32_t depth, hash;
+};
+
+/* In a look-up, matches a stack of that hash without reading it. GLib passes the stored key first. */
+#define ANY_DEPTH UINT32_MAX
+
 struct profile {
     GStringChunk *strings;
     struct interned frames, stacks, threads;
@@ -41,20 +50,28 @@ static gboolean frame_equal(const void *left, const void *right)
            a->jitted == b->jitted && a->inlined == b->inlined;
 }
 
-static guint stack_hash(const void *key)
+static struct stack_key key_of_stack(struct stack stack)
 {
-    const struct stack *stack = key;
-    uint64_t hash = stack->depth;
+    uint64_t hash = stack.depth;
+    uint32_t i = 0;
 
-    for (uint32_t i = 0; i < stack->depth; i++)
-        hash = hash_mix(hash, stack->frames[i]);
-    return hash >> 32;
+    for (; i + 1 < stack.depth; i += 2)
+        hash = hash_mix(hash, (uint64_t)stack.frames[i + 1] << 32 | stack.frames[i]);
+    hash = hash_mix(hash, i < stack.depth ? stack.frames[i] : 0);
+    return (struct stack_key){stack.frames, stack.depth, hash_mix(hash, 0) >> 32};
 }
 
-static gboolean stack_equal(const void *left, const void *right)
+static guint stack_hash(const void *key)
 {
-    const struct stack *a = left, *b = right;
+    return ((const struct stack_key *)key)->hash;
+}
 
+static gboolean stack_equal(const void *stored, const void *wanted)
+{
+    const struct stack_key *a = stored, *b = wanted;
+
+    if (b->depth == ANY_DEPTH)
+        return true;
     return a->depth == b->depth && (!a->depth || !memcmp(a->frames, b->frames, a->depth * sizeof(frame_id)));
 }
 
@@ -155,18 +172,50 @@ frame_id profile_intern_frame(struct profile *profile, const struct frame *frame
                         sizeof own + strlen(own.name) + strlen(own.path));
 }
 
-stack_id profile_intern_stack(struct profile *profile, struct stack stack)
+static stack_id intern_stack(struct profile *profile, const struct stack_key *key)
 {
     stack_id id;
 
-    if (interned_find(&profile->stacks, &stack, &id))
+    if (interned_find(&profile->stacks, key, &id))
         return id;
 
-    size_t bytes = stack.depth * sizeof(frame_id);
-    struct stack *own = item_new(sizeof *own + bytes);
-    own->depth = stack.depth;
-    own->frames = bytes ? memcpy(own + 1, stack.frames, bytes) : NULL;
+    size_t bytes = key->depth * sizeof(frame_id);
+    struct stack_key *own = item_new(sizeof *own + bytes);
+    *own = *key;
+    own->frames = bytes ? memcpy(own + 1, key->frames, bytes) : NULL;
     return interned_add(profile, &profile->stacks, own, sizeof *own + bytes);
+}
+
+stack_id profile_intern_stack(struct profile *profile, struct stack stack)
+{
+    struct stack_key key = key_of_stack(stack);
+
+    return intern_stack(profile, &key);
+}
+
+static void prefetch_stack(const void *item)
+{
+    for (size_t offset = 0; offset < 3 * CACHE_LINE; offset += CACHE_LINE)
+        __builtin_prefetch((const char *)item - sizeof(id_prefix) + offset);
+}
+
+/* In a large profile a look-up misses the cache in the table and then in the stack. The middle loop has
+ * nothing else to do, so the processor waits for many of those misses at once. */
+void profile_intern_stacks(struct profile *profile, const struct stack *stacks, size_t count, stack_id *ids)
+{
+    struct stack_key keys[STACK_BATCH];
+
+    for (size_t i = 0; i < count; i++)
+        keys[i] = key_of_stack(stacks[i]);
+    for (size_t i = 0; i < count; i++) {
+        struct stack_key any = {.depth = ANY_DEPTH, .hash = keys[i].hash};
+        const void *likely = g_hash_table_lookup(profile->stacks.set, &any);
+
+        if (likely)
+            prefetch_stack(likely);
+    }
+    for (size_t i = 0; i < count; i++)
+        ids[i] = intern_stack(profile, &keys[i]);
 }
 
 thread_id profile_intern_thread(struct profile *profile, const struct profile_thread *thread)
@@ -231,15 +280,14 @@ const struct frame *profile_frame(const struct profile *profile, frame_id id)
 
 struct stack profile_stack(const struct profile *profile, stack_id id)
 {
-    return *(const struct stack *)profile->stacks.items->pdata[id];
+    const struct stack_key *stack = profile->stacks.items->pdata[id];
+
+    return (struct stack){stack->frames, stack->depth};
 }
 
 void profile_prefetch_stack(const struct profile *profile, stack_id id)
 {
-    const char *stack = profile->stacks.items->pdata[id];
-
-    for (size_t offset = 0; offset < 3 * CACHE_LINE; offset += CACHE_LINE)
-        __builtin_prefetch(stack + offset);
+    prefetch_stack(profile->stacks.items->pdata[id]);
 }
 
 const struct profile_thread *profile_thread(const struct profile *profile, thread_id id)

@@ -77,7 +77,13 @@ stack_id profile_intern_stack(struct profile *profile, struct stack stack);
 thread_id profile_intern_thread(struct profile *profile, const struct profile_thread *thread);
 void profile_add_sample(struct profile *profile, const struct sample *sample);
 
-/* The same for a count, up to MAX_SAMPLE_COUNT, that may not fit in one struct sample. */
+/* Up to STACK_BATCH stacks at once, which in a large profile is faster. */
+enum {
+    STACK_BATCH = 64
+};
+void profile_intern_stacks(struct profile *profile, const struct stack *stacks, size_t count, stack_id *ids);
+
+/* profile_add_sample() for a count, up to MAX_SAMPLE_COUNT, that may not fit in one struct sample. */
 #define MAX_SAMPLE_COUNT (UINT64_C(1) << 40)
 void profile_add_samples(struct profile *profile, struct sample like, uint64_t count);
 

@@ -4,14 +4,19 @@
 
 #define NOT_YET UINT32_MAX
 
+/* What an old stack became when it was last regrouped, and under which thread. */
+struct regrouped {
+    stack_id stack;
+    thread_id root;
+};
+
 struct regrouping {
     const struct selection *selection;
     const struct profile *from;
     struct profile *to;
-    frame_id *frames;     /* by old id */
-    stack_id *stacks;     /* by old id, as last regrouped... */
-    thread_id *rooted_at; /* ...under this thread */
-    frame_id (*roots)[2]; /* by thread */
+    frame_id *frames;         /* by old id */
+    struct regrouped *stacks; /* likewise */
+    frame_id (*roots)[2];     /* by thread */
     GArray *scratch;
 };
 
@@ -62,9 +67,10 @@ static stack_id regroup_stack(struct regrouping *work, const struct sample *samp
 {
     uint32_t root_count = work->selection->by_thread ? 2 : 0;
     thread_id root = root_count ? sample->thread : 0;
+    struct regrouped *known = &work->stacks[sample->stack];
 
-    if (work->rooted_at[sample->stack] == root)
-        return work->stacks[sample->stack];
+    if (known->root == root)
+        return known->stack;
 
     struct stack old = profile_stack(work->from, sample->stack);
     frame_id *frames = (frame_id *)g_array_set_size(work->scratch, root_count + MAX(old.depth, 1))->data;
@@ -75,19 +81,18 @@ static stack_id regroup_stack(struct regrouping *work, const struct sample *samp
         frames[root_count] = intern_marker(work->to, MARKER_NO_FRAMES);
     for (uint32_t i = 0; i < old.depth; i++)
         frames[root_count + i] = regroup_frame(work, old.frames[i]);
-    work->rooted_at[sample->stack] = root;
-    work->stacks[sample->stack] = profile_intern_stack(work->to, (struct stack){frames, work->scratch->len});
-    return work->stacks[sample->stack];
+    *known =
+        (struct regrouped){profile_intern_stack(work->to, (struct stack){frames, work->scratch->len}), root};
+    return known->stack;
 }
 
 struct profile *selection_apply(const struct selection *selection, const struct profile *profile)
 {
     g_autofree void *frames = new_id_table(profile_frame_count(profile));
-    g_autofree void *stacks = new_id_table(profile_stack_count(profile));
-    g_autofree void *rooted_at = new_id_table(profile_stack_count(profile));
+    g_autofree void *stacks = new_id_table((size_t)2 * profile_stack_count(profile));
     g_autofree void *roots = new_id_table((size_t)2 * profile_thread_count(profile));
     g_autoptr(GArray) scratch = g_array_new(FALSE, FALSE, sizeof(frame_id));
-    struct regrouping work = {selection, profile, profile_new(), frames, stacks, rooted_at, roots, scratch};
+    struct regrouping work = {selection, profile, profile_new(), frames, stacks, roots, scratch};
     size_t count;
     const struct sample *samples = profile_samples(profile, &count);
 
@@ -97,6 +102,8 @@ struct profile *selection_apply(const struct selection *selection, const struct 
     for (size_t i = 0; i < count; i++) {
         struct sample sample = samples[i];
 
+        if (i + PREFETCH_DISTANCE < count)
+            __builtin_prefetch(&work.stacks[samples[i + PREFETCH_DISTANCE].stack]);
         if (selection_takes_state(selection, sample.state)) {
             sample.stack = regroup_stack(&work, &sample);
             profile_add_sample(work.to, &sample);

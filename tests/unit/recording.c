@@ -284,3 +284,34 @@ Test(recording, changed_bytes_give_a_message_or_a_profile_that_every_format_take
     }
     cr_expect(accepted > 300 && accepted < 2700, "%d accepted", accepted);
 }
+
+Test(recording, adding_up_keeps_the_totals_in_few_samples)
+{
+    enum {
+        SAMPLES = 100000,
+        STACKS = 150, /* over two batches */
+    };
+    g_autoptr(Profile) written = profile_new();
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    frame_id frames[STACKS];
+    size_t count;
+
+    for (int i = 0; i < STACKS; i++) {
+        frames[i] = profile_intern_frame(written, &(struct frame){.name = format("f%d", i % 7)});
+        profile_intern_stack(written, (struct stack){frames, i});
+        profile_intern_thread(written, &(struct profile_thread){.pid = 1, .tid = 1 + i % 2});
+    }
+    for (int i = 0; i < SAMPLES; i++)
+        profile_add_sample(written, &(struct sample){.count = 1 + i % 3,
+                                                     .thread = i % 2,
+                                                     .stack = g_rand_int_range(random, 0, STACKS),
+                                                     .state = STATE_RUNNING});
+
+    g_autoptr(GByteArray) bytes = encode_whole(written);
+    g_autoptr(Profile) read = load_bytes(bytes->data, bytes->len, &(struct load){.totals_only = true}, NULL);
+
+    profile_samples(read, &count);
+    cr_expect_lt(count, SAMPLES / 20);
+    cr_expect_eq(profile_stack_count(read), STACKS);
+    expect_text(keep(render(read, "folded")), keep(render(written, "folded")));
+}
