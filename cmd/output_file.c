@@ -17,6 +17,8 @@ bool output_file_failed(const char *path, int cause, GError **error)
         remedy = "Create the directory, or choose another with -o";
     else if (cause == EPIPE)
         remedy = "Its reader has gone";
+    else if (cause == ECANCELED)
+        remedy = "Its reader had stalled, and has only a part";
     return fail(error, "cannot write %s: %s. %s", g_str_equal(path, "-") ? "standard output" : path,
                 g_strerror(cause), remedy);
 }

@@ -11,6 +11,7 @@
 #include "formats/load.h"
 #include "formats/pprof.h"
 #include "output_file.h"
+#include "stream.h"
 
 enum {
     MAX_BACKLOG = 32 << 20, /* bytes of pieces not yet written */
@@ -130,7 +131,7 @@ static bool append_to_recording(struct segment *segment, size_t index, const str
     const char *path = segment->paths[index];
 
     if (output->stream >= 0)
-        return write_all(output->stream, path, member, error);
+        return stream_write(output, member->data, member->len, error);
     return (draft->fd >= 0 || draft_begin(draft, path, error)) && write_all(draft->fd, path, member, error) &&
            draft_publish(draft, error);
 }
@@ -210,8 +211,6 @@ static void convert(struct recorder *recorder, const struct segment *segment, en
 
     keep_error(recorder, error);
     document.profile = profile;
-    if (profile && step == RECORDER_END && !recorder->options.every)
-        outputs_warn_if_empty(&document);
     for (size_t i = 0; profile && segment->paths[i]; i++) {
         const struct output *output = &recorder->options.outputs->list[i];
 
@@ -219,8 +218,15 @@ static void convert(struct recorder *recorder, const struct segment *segment, en
         if (output->format == recorder->recording || (output->stream >= 0 && step == RECORDER_SNAPSHOT))
             continue;
         error = NULL;
-        output_write(output, segment->paths[i], &document, &error);
+        if (output->stream >= 0)
+            stream_write_document(output, &document, &error);
+        else
+            output_write(output, segment->paths[i], &document, &error);
         keep_error(recorder, error);
+    }
+    if (profile && step == RECORDER_END && !recorder->options.every) {
+        stream_await_stderr();
+        outputs_warn_if_empty(&document);
     }
 }
 
@@ -260,6 +266,7 @@ static void convert_job(void *data, void *context)
     if (job->has_samples) {
         if (job->segment->spool >= 0)
             convert(recorder, job->segment, job->step);
+        stream_await_stderr();
         announce(recorder, job->segment);
         if (job->step != RECORDER_SNAPSHOT)
             retire(recorder, job->segment);
@@ -330,8 +337,10 @@ bool recorder_add(struct recorder *recorder, struct profile *profile, enum recor
 
 bool recorder_finish(struct recorder *recorder, GError **error)
 {
+    streams_begin_finishing();
     g_thread_pool_free(recorder->writer, FALSE, TRUE);
     g_thread_pool_free(recorder->converter, FALSE, TRUE);
+    stream_await_stderr();
 
     GError *cause = recorder->error;
 

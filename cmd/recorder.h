@@ -34,5 +34,5 @@ struct recorder *recorder_new(const struct recorder_options *options);
 /* Takes the profile's samples, and clears them. False once an output has failed. */
 bool recorder_add(struct recorder *recorder, struct profile *profile, enum recorder_step step);
 
-/* After RECORDER_END. Waits until all is written, and frees the recorder. */
+/* After RECORDER_END. Waits until all is written or given up (see stream.h), and frees the recorder. */
 bool recorder_finish(struct recorder *recorder, GError **error);

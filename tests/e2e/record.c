@@ -1,6 +1,9 @@
 /* What `record` leaves behind, however it ends. */
+#include <fcntl.h>
 #include <glob.h>
 #include <signal.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "formats/load.h"
@@ -209,4 +212,100 @@ Test(record, writes_down_a_pipe)
     cr_expect_gt(
         folded_count(output_of(in_shell(format("$P record -p %d -d 0.5 -f folded -o -", pid))), "spin"), 10);
     expect_contains(in_shell(format("$P record -p %d -f pprof -o - | true", pid)).err, "Broken pipe");
+}
+
+/* A named pipe that is full, and that the test holds open without reading. */
+static const char *stalled_pipe(const char *name)
+{
+    static const char block[PIPE_BUF];
+    const char *path = scratch(name);
+
+    cr_assert_eq(mkfifo(path, 0600), 0);
+
+    int fd = open(path, O_RDWR | O_NONBLOCK | O_CLOEXEC);
+
+    while (write(fd, block, sizeof block) > 0)
+        continue;
+    return path;
+}
+
+static void wait_until_stalled(const struct child *recorder)
+{
+    while (!strstr(read_file(recorder->err_path), "waiting for the reader"))
+        g_usleep(50000);
+}
+
+Test(record, a_second_signal_gives_up_stalled_pipes_and_finishes_the_files)
+{
+    const char *recording = scratch("run.pb.gz"), *folded = scratch("run.folded");
+    struct child *recorder =
+        start_pyframetop("record", "-p", start_busy("1")->pid_text, "-i", "-o", recording, "-o",
+                         stalled_pipe("pipe.pb.gz"), "-o", stalled_pipe("pipe.txt"), "-o", folded);
+
+    wait_for_file(recording);
+    kill(recorder->pid, SIGINT);
+    wait_until_stalled(recorder);
+    kill(recorder->pid, SIGINT);
+    expect_refusal(finish(recorder), "pipe.pb.gz: Operation canceled. Its reader had stalled");
+
+    struct outcome again = pyframetop("report", recording, "-i", "-f", "folded");
+
+    cr_expect_gt(folded_count(again.out, ""), 0);
+    expect_text(again.out, read_file(folded));
+    expect_text(again.err, "");
+}
+
+Test(record, the_signal_that_gives_up_a_pipe_reaches_the_command)
+{
+    const char *recording = scratch("run.pb.gz");
+    struct child *recorder = start_pyframetop(
+        "record", "-o", stalled_pipe("pipe.txt"), "-o", recording, "--", any_python(), "-uc",
+        "import signal, time\n"
+        "def first(*_): signal.signal(signal.SIGTERM, lambda *_: exit(print('second'))); print('first')\n"
+        "signal.signal(signal.SIGTERM, first); print('ready')\n"
+        "while True: time.sleep(0.01)");
+
+    expect_text(read_line(recorder), "ready");
+    wait_for_file(recording);
+    kill(recorder->pid, SIGTERM);
+    expect_text(read_line(recorder), "first");
+    wait_until_stalled(recorder);
+    kill(recorder->pid, SIGTERM);
+    expect_text(read_line(recorder), "second");
+    cr_expect_eq(finish(recorder).status, 125);
+}
+
+Test(record, a_signal_gives_up_a_stalled_standard_error)
+{
+    const char *recording = scratch("run.pb.gz"), *folded = scratch("run.folded");
+    struct child *recorder =
+        start(WORDS("sh", "-c", "exec \"$@\" 2>\"$0\"", stalled_pipe("errors"), built("pyframetop"), "record",
+                    "-p", start_busy("1")->pid_text, "-i", "-o", recording, "-o", folded));
+
+    wait_for_file(recording);
+    kill(recorder->pid, SIGTERM);
+    wait_for_file(folded);
+    kill(recorder->pid, SIGTERM);
+    cr_expect_eq(finish(recorder).status, 0);
+    cr_expect_eq(count_in(recording, ""), folded_count(read_file(folded), ""));
+}
+
+Test(record, stops_sampling_when_32_mib_wait_for_a_pipe)
+{
+    /* Each stack brings 400 kB of new names. */
+    struct child *target = start_ready(WORDS(any_python(), "-uc",
+                                             "import itertools, time\n"
+                                             "print('ready')\n"
+                                             "call = lambda: time.sleep(0.02)\n"
+                                             "for n in itertools.count(1):\n"
+                                             "    name, scope = 'f%d' % n + 'x' * 4000, {'inner': call}\n"
+                                             "    exec('def %s(): inner()' % name, scope)\n"
+                                             "    call = scope[name]\n"
+                                             "    if n % 100 == 0: call(); call = lambda: time.sleep(0.02)"));
+    struct child *recorder =
+        start_pyframetop("record", "-p", target->pid_text, "-o", stalled_pipe("pipe.pb.gz"));
+
+    wait_until_stalled(recorder);
+    kill(recorder->pid, SIGTERM);
+    expect_refusal(finish(recorder), "the output cannot keep up");
 }
