@@ -214,6 +214,28 @@ static enum found_by step_by_chain(struct walk *walk)
     return FOUND_BY_FRAME_POINTER;
 }
 
+/* Checks may come before the entry, as in the JVM. Reading those as the prologue finds no frame, and then
+ * takes whatever old return address tops the stack. */
+static enum found_by step_from_doubtful(struct walk *walk, uint64_t start)
+{
+    uint8_t code[ARCH_CODE_WINDOW];
+    size_t size = code_map_read(walk->map, start, code, MIN(walk->frame->pc - start, sizeof code));
+    struct prologue prologue;
+
+    if (step_at_edge(walk))
+        return FOUND_BY_CODE;
+    if (arch_analyze_prologue(code, size, &prologue) && prologue.size == WORD && !prologue.is_whole) {
+        size_t entry = arch_find_entry(code, size);
+
+        if (!entry && (size == sizeof code || !walk->frame->interrupted))
+            return step_by_chain(walk);
+        start += entry;
+    }
+
+    enum found_by found_by = step_by_code(walk, start);
+    return found_by ? found_by : step_by_chain(walk);
+}
+
 static enum found_by step_in_generated_code(struct walk *walk)
 {
     struct unwind_hint hint = {0};
@@ -232,9 +254,9 @@ static enum found_by step_in_generated_code(struct walk *walk)
     }
     if (hint.has_rule && step_if_plausible(walk, &hint.rule))
         return FOUND_BY_RULE;
-
-    enum found_by found_by = step_by_code(walk, hint.function);
-    return found_by || !hint.function_is_doubtful ? found_by : step_by_chain(walk);
+    if (hint.function && hint.function_is_doubtful)
+        return step_from_doubtful(walk, hint.function);
+    return step_by_code(walk, hint.function);
 }
 
 static struct native_frame *add_frame(GArray *frames, const struct walk *walk, struct site *site)

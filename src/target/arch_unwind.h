@@ -61,6 +61,9 @@ struct prologue {
 /* Follows a function from its first byte through at most `size` bytes of its prologue. */
 bool arch_analyze_prologue(const uint8_t *code, size_t size, struct prologue *prologue);
 
+/* The offset of the first instructions that set up a frame; 0 if there are none. */
+size_t arch_find_entry(const uint8_t *code, size_t size);
+
 /* Whether any of this code may allocate on the stack or realign it. */
 bool arch_may_vary_frame(const uint8_t *code, size_t size);
 

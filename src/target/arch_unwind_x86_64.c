@@ -136,6 +136,12 @@ static bool decode(struct cursor *code, struct instruction *instruction)
         cursor_take(code, opcode < 0xb8 ? 0 : instruction->wide ? 8 : 4);
     } else if (arithmetic || opcode == 0x63 || opcode == 0x8d || (opcode >= 0x84 && opcode <= 0x8b)) {
         decode_operands(code, rex, instruction);
+        /* A move between registers has two encodings. */
+        if (opcode == 0x8b && !instruction->in_memory)
+            *instruction = (struct instruction){.opcode = 0x89,
+                                                .wide = instruction->wide,
+                                                .reg = instruction->base,
+                                                .base = instruction->reg};
     } else if (opcode == 0x80 || opcode == 0x81 || opcode == 0x83 || opcode == 0xc1 || opcode == 0xc7) {
         decode_operands(code, rex, instruction);
         instruction->immediate = take_signed(code, opcode == 0x81 || opcode == 0xc7 ? 4 : 1);
@@ -214,6 +220,23 @@ bool arch_analyze_prologue(const uint8_t *code, size_t size, struct prologue *pr
     prologue->rule.cfa_register = use_copy ? by_copy.cfa_register : ARCH_SP;
     prologue->rule.cfa_offset = use_copy ? by_copy.cfa_offset : prologue->size;
     return prologue->rule.cfa_offset > 0;
+}
+
+size_t arch_find_entry(const uint8_t *code, size_t size)
+{
+    /* Each of the two ways to write mov rbp, rsp and sub rsp, after a push; then the long sub rsp alone.
+     * The short one alone is more often the alignment of a call. */
+    static const char *const openings[] = {"\x55\x48\x89\xe5", "\x55\x48\x8b\xec", "\x55\x48\x83\xec",
+                                           "\x55\x48\x81\xec", "\x48\x81\xec"};
+
+    for (size_t at = 0; at < size; at++)
+        for (size_t i = 0; i < G_N_ELEMENTS(openings); i++) {
+            struct cursor rest = cursor_over(code + at, size - at);
+
+            if (skip(&rest, openings[i]))
+                return at;
+        }
+    return 0;
 }
 
 bool arch_may_vary_frame(const uint8_t *code, size_t size)

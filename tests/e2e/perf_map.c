@@ -207,7 +207,8 @@ Test(perf_map, names_the_methods_of_a_jvm)
 
     const char *folded = record_names(target, NO_OPTIONS).out;
     expect_among(folded, "_\\[j]|unknown jit", "^<module>;main;factor;.*_\\[j]$", 99);
-    expect_among(folded, "", ";factor;[^[]+_\\[j];.*java.math.BigInteger", 95);
+    expect_among(folded, "", ";factor;StubRoutines_\\[j];[^;]*isProbablePrime[^;]*;[^;]*primeToCertainty",
+                 95);
 }
 
 Test(perf_map, the_example_shows_its_kernels)
