@@ -11,7 +11,7 @@ WARNINGS = -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-proto
 SANITIZERS = -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 JOBS := $(shell nproc)
 
-LIBRARIES = glib-2.0 libdw libelf libdeflate jansson zlib
+LIBRARIES = glib-2.0 libdw libelf libunwind-ptrace libdeflate jansson zlib
 # -isystem keeps our warnings out of the libraries' headers.
 LIBRARY_CFLAGS = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES) 2>/dev/null))
 COMPILE_FLAGS := -std=gnu11 -D_GNU_SOURCE -Isrc -I$(BUILD) $(LIBRARY_CFLAGS) $(WARNINGS)
@@ -47,7 +47,7 @@ $(BUILD)/assets.c: tools/embed $(wildcard $(ASSETS)/*.* $(ASSETS)/page/*)
 
 $(TESTS): COMPILE_FLAGS += -Itests
 $(BUILD)/run-tests: $(TESTS) $(CORE)
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS) -lcriterion -lunwind-ptrace -lunwind-generic
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS) -lcriterion
 
 $(BUILD)/print_tables: $(BUILD)/tools/layouts/print_tables.o $(BUILD)/src/cpython/layout_dwarf.o
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)

@@ -4,19 +4,23 @@
 #include <gelf.h>
 
 #include "base/cursor.h"
-#include "native/expression.h"
+#include "native/sections.h"
+#include "native/slow_path.h"
 
 struct index_entry {
     int32_t function, description; /* from the start of .eh_frame_hdr */
 };
 
 struct cfi {
+    Elf *elf;
     Dwarf_CFI *table;
     const uint8_t *index; /* of index_entry, sorted */
     size_t index_count;
     uint64_t index_address;
-    Elf *own_elf; /* around a bare .eh_frame */
-    void *own_image;
+    void *own_image; /* of `elf`, if that was made around a bare .eh_frame */
+    /* Made on first use */
+    struct slow_path *slow_path;
+    GArray *descriptions; /* the address of each FDE, if there is no index */
 };
 
 /* libdw searches this index too, but does not tell what it found. Linkers write it in one encoding. */
@@ -45,6 +49,7 @@ struct cfi *cfi_of_elf(Elf *elf)
 {
     struct cfi *cfi = g_new0(struct cfi, 1);
 
+    cfi->elf = elf;
     cfi->table = dwarf_getcfi_elf(elf);
     find_index(cfi, elf);
     return cfi;
@@ -80,9 +85,7 @@ struct cfi *cfi_of_eh_frame(const void *bytes, size_t size, uint64_t address)
     memcpy(image + sizeof start, bytes, size);
     elf_version(EV_CURRENT);
 
-    Elf *elf = elf_memory(image, sizeof start + size);
-    struct cfi *cfi = cfi_of_elf(elf);
-    cfi->own_elf = elf;
+    struct cfi *cfi = cfi_of_elf(elf_memory(image, sizeof start + size));
     cfi->own_image = image;
     return cfi;
 }
@@ -90,14 +93,18 @@ struct cfi *cfi_of_eh_frame(const void *bytes, size_t size, uint64_t address)
 void cfi_free(struct cfi *cfi)
 {
     dwarf_cfi_end(cfi->table);
-    elf_end(cfi->own_elf);
+    g_clear_pointer(&cfi->slow_path, slow_path_free);
+    g_clear_pointer(&cfi->descriptions, g_array_unref);
+    if (cfi->own_image)
+        elf_end(cfi->elf);
     g_free(cfi->own_image);
     g_free(cfi);
 }
 
-uint64_t cfi_function_start(const struct cfi *cfi, uint64_t pc)
+/* Zeroed if there is none. */
+static struct index_entry find_entry(const struct cfi *cfi, uint64_t pc)
 {
-    uint64_t found = 0;
+    struct index_entry found = {0};
 
     for (size_t low = 0, high = cfi->index ? cfi->index_count : 0; low < high;) {
         size_t middle = (low + high) / 2;
@@ -105,13 +112,20 @@ uint64_t cfi_function_start(const struct cfi *cfi, uint64_t pc)
 
         memcpy(&entry, cfi->index + middle * sizeof entry, sizeof entry);
         if (cfi->index_address + entry.function <= pc) {
-            found = cfi->index_address + entry.function;
+            found = entry;
             low = middle + 1;
         } else {
             high = middle;
         }
     }
     return found;
+}
+
+uint64_t cfi_function_start(const struct cfi *cfi, uint64_t pc)
+{
+    struct index_entry entry = find_entry(cfi, pc);
+
+    return entry.function ? cfi->index_address + entry.function : 0;
 }
 
 /* Where a row has a register: 0 if it says nothing. False if that takes an expression. */
@@ -128,9 +142,18 @@ static bool plain_offset(Dwarf_Frame *frame, int number, int32_t *offset)
     return count == 0 || *offset;
 }
 
-static bool make_plain(Dwarf_Frame *frame, struct unwind_rule *rule)
+static bool sp_is_cfa(Dwarf_Frame *frame)
 {
     Dwarf_Op space[3], *ops;
+    size_t count;
+
+    return dwarf_frame_register(frame, ARCH_SP, space, &ops, &count) == 0 && count == 2 &&
+           ops[0].atom == DW_OP_call_frame_cfa && ops[1].atom == DW_OP_stack_value;
+}
+
+static bool make_plain(Dwarf_Frame *frame, struct unwind_rule *rule)
+{
+    Dwarf_Op *ops;
     size_t count;
 
     if (dwarf_frame_cfa(frame, &ops, &count) != 0 || count != 1 || ops->atom != DW_OP_bregx ||
@@ -141,33 +164,60 @@ static bool make_plain(Dwarf_Frame *frame, struct unwind_rule *rule)
     for (int i = 0; i < ARCH_PRESERVED_COUNT; i++)
         if (!plain_offset(frame, arch_preserved[i], &rule->saved_at[i]))
             return false;
+    return sp_is_cfa(frame) && plain_offset(frame, ARCH_PC, &rule->return_at);
+}
 
-    bool sp_is_cfa = dwarf_frame_register(frame, ARCH_SP, space, &ops, &count) == 0 && count == 2 &&
-                     ops[1].atom == DW_OP_stack_value;
-    return sp_is_cfa && plain_offset(frame, ARCH_PC, &rule->return_at);
+/* libunwind uses register numbers as indexes unchecked, and lets a division overflow and trap. */
+static bool is_harmless(const Dwarf_Op *ops, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        uint8_t atom = ops[i].atom;
+        uint64_t number = atom == DW_OP_regx || atom == DW_OP_bregx    ? ops[i].number
+                          : atom >= DW_OP_reg0 && atom <= DW_OP_breg31 ? (atom - DW_OP_reg0) % 32U
+                                                                       : 0;
+
+        if (number >= ARCH_REGISTER_COUNT || atom == DW_OP_div)
+            return false;
+    }
+    return true;
+}
+
+static bool suits_libunwind(Dwarf_Frame *frame)
+{
+    Dwarf_Op space[3], *ops;
+    size_t count;
+
+    if (dwarf_frame_info(frame, NULL, NULL, NULL) != ARCH_PC || dwarf_frame_cfa(frame, &ops, &count) != 0 ||
+        !count || !is_harmless(ops, count))
+        return false;
+    for (int number = 0; number < ARCH_REGISTER_COUNT; number++) {
+        if (dwarf_frame_register(frame, number, space, &ops, &count) != 0 || !is_harmless(ops, count))
+            return false;
+        /* It would give a computed stack pointer as the address of one. */
+        if (number == ARCH_SP && count && ops[count - 1].atom == DW_OP_stack_value && !sp_is_cfa(frame))
+            return false;
+    }
+    return true;
 }
 
 struct cfi_row cfi_find_row(struct cfi *cfi, uint64_t pc)
 {
-    struct cfi_row row = {.kind = ROW_NONE};
+    struct cfi_row row = {.kind = ROW_NONE, .cfi = cfi};
+    g_autofree Dwarf_Frame *frame = NULL;
     Dwarf_Op space[3], *ops;
     size_t count;
 
-    if (dwarf_cfi_addrframe(cfi->table, pc, &row.expressions) != 0)
-        return (struct cfi_row){.kind = ROW_NONE};
-    dwarf_frame_info(row.expressions, NULL, NULL, &row.signal);
-    if (dwarf_frame_register(row.expressions, ARCH_PC, space, &ops, &count) == 0 && count == 0)
+    if (dwarf_cfi_addrframe(cfi->table, pc, &frame) != 0)
+        return row;
+    dwarf_frame_info(frame, NULL, NULL, &row.signal);
+    row.sp_is_kept = !sp_is_cfa(frame);
+    if (dwarf_frame_register(frame, ARCH_PC, space, &ops, &count) == 0 && count == 0)
         row.kind = ROW_OUTERMOST;
+    else if (!row.signal && make_plain(frame, &row.rule))
+        row.kind = ROW_PLAIN;
     else
-        row.kind = !row.signal && make_plain(row.expressions, &row.rule) ? ROW_PLAIN : ROW_EXPRESSIONS;
-    if (row.kind != ROW_EXPRESSIONS)
-        cfi_row_clear(&row);
+        row.kind = suits_libunwind(frame) ? ROW_SLOW : ROW_REFUSED;
     return row;
-}
-
-void cfi_row_clear(struct cfi_row *row)
-{
-    g_clear_pointer(&row->expressions, free);
 }
 
 bool cfi_apply_rule(const struct unwind_rule *rule, const struct snapshot *stack, struct register_set *set)
@@ -195,34 +245,57 @@ bool cfi_apply_rule(const struct unwind_rule *rule, const struct snapshot *stack
     return true;
 }
 
-static bool apply_expressions(Dwarf_Frame *frame, const struct snapshot *stack, struct register_set *set)
+/* A file that was read from memory has no sections, so take the whole segment that the index points into. */
+static struct eh_frame find_indexed_table(const struct cfi *cfi, uint64_t description)
 {
-    struct expression_context context = {.registers = set, .stack = stack};
-    struct register_set caller = {0};
-    Dwarf_Op space[3], *ops;
-    size_t count;
-    uint64_t value;
+    GElf_Phdr segment;
+    size_t size;
+    const uint8_t *file = (const uint8_t *)elf_rawfile(cfi->elf, &size);
 
-    if (dwarf_frame_cfa(frame, &ops, &count) != 0 || !expression_value(ops, count, &context, &context.cfa))
-        return false;
-    for (int number = 0; number < ARCH_REGISTER_COUNT; number++) {
-        if (dwarf_frame_register(frame, number, space, &ops, &count) != 0)
-            continue;
-        if (count && expression_content(ops, count, &context, &value))
-            register_put(&caller, number, value);
-        else if (!count && memchr(arch_preserved, number, ARCH_PRESERVED_COUNT) &&
-                 register_known(set, number))
-            register_put(&caller, number, set->value[number]);
-    }
-    if (!register_known(&caller, ARCH_PC) || !register_known(&caller, ARCH_SP))
-        return false;
-    *set = caller;
-    return true;
+    for (int i = 0; file && gelf_getphdr(cfi->elf, i, &segment); i++)
+        if (segment.p_type == PT_LOAD && description - segment.p_vaddr < segment.p_filesz &&
+            segment.p_offset < size)
+            return (struct eh_frame){file + segment.p_offset, MIN(segment.p_filesz, size - segment.p_offset),
+                                     segment.p_vaddr};
+    return (struct eh_frame){0};
 }
 
-bool cfi_apply_row(const struct cfi_row *row, const struct snapshot *stack, struct register_set *set)
+static struct eh_frame list_descriptions(struct cfi *cfi)
 {
-    if (row->kind == ROW_PLAIN)
-        return cfi_apply_rule(&row->rule, stack, set);
-    return row->kind == ROW_EXPRESSIONS && apply_expressions(row->expressions, stack, set);
+    const uint8_t *ident = (const uint8_t *)elf_getident(cfi->elf, NULL);
+    Elf_Scn *section = NULL;
+    Dwarf_CFI_Entry entry;
+    GElf_Shdr header;
+    const char *name;
+
+    cfi->descriptions = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+    while ((section = sections_next(cfi->elf, section, &header, &name)) && !g_str_equal(name, ".eh_frame"))
+        continue;
+
+    Elf_Data *data = elf_rawdata(section, NULL);
+    if (!data || !data->d_buf)
+        return (struct eh_frame){0};
+    for (Dwarf_Off at = 0, next; dwarf_next_cfi(ident, data, true, at, &next, &entry) == 0; at = next)
+        if (!dwarf_cfi_cie_p(&entry))
+            g_array_append_vals(cfi->descriptions, &(uint64_t){header.sh_addr + at}, 1);
+    return (struct eh_frame){data->d_buf, data->d_size, header.sh_addr};
+}
+
+bool cfi_apply_slowly(const struct cfi_row *row, uint64_t pc, uint64_t bias, const struct snapshot *stack,
+                      struct register_set *set)
+{
+    struct cfi *cfi = row->cfi;
+    uint64_t indexed = cfi->index_address + find_entry(cfi, pc).description;
+
+    if (!cfi->slow_path)
+        cfi->slow_path =
+            slow_path_new(cfi->index ? find_indexed_table(cfi, indexed) : list_descriptions(cfi));
+
+    struct slow_step step = {.address = pc,
+                             .bias = bias,
+                             .descriptions = cfi->index ? &indexed : (const void *)cfi->descriptions->data,
+                             .description_count = cfi->index ? 1 : cfi->descriptions->len,
+                             .signal = row->signal,
+                             .sp_is_kept = row->sp_is_kept};
+    return slow_path_step(cfi->slow_path, &step, stack, set);
 }

@@ -33,7 +33,6 @@ static void free_site(void *data)
 {
     struct site *site = data;
 
-    cfi_row_clear(&site->row);
     g_free(site->places);
     g_free(site);
 }

@@ -145,14 +145,31 @@ static enum found_by step_by_search(struct walk *walk, const struct unwind_rule 
     return step_if_plausible(walk, rule) ? FOUND_BY_SEARCH : FOUND_NOTHING;
 }
 
-static enum found_by step_by_row(struct walk *walk, const struct cfi_row *row, uint64_t function)
+static bool step_by_libunwind(struct walk *walk, const struct cfi_row *row, uint64_t bias)
 {
-    if (row->kind == ROW_PLAIN && !register_known(&walk->registers, row->rule.cfa_register))
+    struct register_set caller = walk->registers;
+    uint64_t callee;
+
+    if (!cfi_apply_slowly(row, native_frame_address(walk->frame) - bias, bias, walk->stack, &caller) ||
+        !(row->signal || follows_call(walk, caller.value[ARCH_PC], &callee)))
+        return false;
+    walk->registers = caller;
+    walk->caller_interrupted = row->signal;
+    note_saved(walk->frame, &row->rule);
+    return true;
+}
+
+static enum found_by step_by_row(struct walk *walk, const struct cfi_row *row, uint64_t bias,
+                                 uint64_t function)
+{
+    if (row->kind != ROW_PLAIN)
+        return row->kind == ROW_SLOW && step_by_libunwind(walk, row, bias) ? FOUND_BY_LIBUNWIND
+                                                                           : FOUND_NOTHING;
+    if (!register_known(&walk->registers, row->rule.cfa_register))
         return step_by_search(walk, &row->rule, function);
-    if (!cfi_apply_row(row, walk->stack, &walk->registers))
+    if (!cfi_apply_rule(&row->rule, walk->stack, &walk->registers))
         return FOUND_NOTHING;
     note_saved(walk->frame, &row->rule);
-    walk->caller_interrupted = row->signal;
     return FOUND_BY_CFI;
 }
 
@@ -177,7 +194,7 @@ static enum found_by step_in_object(struct walk *walk, struct site *site)
     uint64_t bias = native_frame_address(walk->frame) - site->address, start;
 
     if (site->row.kind != ROW_NONE)
-        return step_by_row(walk, &site->row, site->function ? bias + site->function : 0);
+        return step_by_row(walk, &site->row, bias, site->function ? bias + site->function : 0);
     if (site_find_symbol(site, &start))
         return step_by_code(walk, start ? bias + start : 0);
     walk->needs_names = true;
@@ -246,9 +263,8 @@ static enum found_by step_in_generated_code(struct walk *walk)
         walk->helper->describe(walk->helper->context, walk->frame, walk->stack, &hint);
     if (hint.cfi) {
         struct cfi_row row = cfi_find_row(hint.cfi, native_frame_address(walk->frame));
-        enum found_by found_by = step_by_row(walk, &row, hint.function);
+        enum found_by found_by = step_by_row(walk, &row, 0, hint.function);
 
-        cfi_row_clear(&row);
         if (found_by)
             return found_by;
     }

@@ -9,6 +9,7 @@ enum found_by {
     FOUND_NOTHING, /* the last frame: the outermost, or the one where unwinding failed */
     FOUND_BY_CFI,
     FOUND_BY_TRAMPOLINE, /* the frame is a stub of `-X perf` */
+    FOUND_BY_LIBUNWIND,  /* by CFI that is not plain. What a signal interrupted is not checked. */
     FOUND_BY_RULE,       /* from the helper */
     FOUND_BY_CODE,       /* by reading the function's prologue or epilogue */
     FOUND_BY_SEARCH,     /* its rule needs a register that is unknown, so the stack was searched */

@@ -88,6 +88,46 @@ Test(native, signal_frames_lead_back_to_python)
         PYTHON("drive") C_FRAMES "spin_in_handler .*;<signal handler called> \\(libc[^;]*;on_signal ", 70);
 }
 
+#define ODD(name) name " \\(libodd[^;]*;"
+#define ODD_CHAIN                                                                                            \
+    PYTHON("drive")                                                                                          \
+    C_FRAMES ODD("odd_chain") ODD("by_branches") ODD("by_saved_sp") ODD("needs_rbx")                         \
+        ODD("hides_rbx") "by_registers "
+
+Test(native, hand_written_rules_give_the_true_chain)
+{
+    expect_share(record_native(start_calling(build_library("libodd.so", ODD_RULES_SOURCE), "odd_chain")),
+                 ODD_CHAIN, 80);
+}
+
+/* Whoever opened the path in the maps would wait for ever. */
+Test(native, hand_written_rules_need_no_file, .timeout = 30)
+{
+    const char *library = build_library("libodd.so", ODD_RULES_SOURCE);
+    const struct child *target = start_calling(library, "odd_chain");
+
+    cr_assert_eq(unlink(library), 0);
+    must_run(WORDS("mkfifo", library, format("%s (deleted)", library)));
+    expect_share(record_native(target), PYTHON("drive") C_FRAMES "(?:[^;]*libodd[^;]*;){5}[^;]*libodd[^;]*$",
+                 80);
+}
+
+Test(native, bad_rules_fail_the_unwind_and_nothing_else)
+{
+    const char *library = build_library("libodd.so", ODD_RULES_SOURCE);
+
+    for (const char *const *name = WORDS("bad_loop", "bad_division", "bad_register", "bad_address"); *name;
+         name++) {
+        const struct child *target = start_calling(library, *name);
+        const char *folded = record_folded(target, "-n", "-r", "50", "-d", "0.5");
+
+        cr_expect_gt(folded_count(folded, *name), 0, "%s", folded);
+        cr_expect_geq(2 * folded_count(folded, format(PYTHON("drive") "\\[unwind failed\\];%s ", *name)),
+                      folded_count(folded, *name), "%s", folded);
+        kill(target->pid, SIGSTOP);
+    }
+}
+
 Test(native, the_vdso_is_unwound)
 {
     expect_share(record_native(start_calling(build_shapes(), "spin_in_vdso")),

@@ -1,6 +1,7 @@
 /* The live view in a real terminal, and the plain tables. */
 #include <signal.h>
 
+#include "support/native.h"
 #include "support/profiles.h"
 #include "support/tmux.h"
 
@@ -319,6 +320,20 @@ Test(top, a_pipe_gets_one_plain_table_at_the_end_of_a_duration)
     cr_expect(matches(out, "^Left out: \\d{4}%"), "%s", out);
     cr_expect_not(matches(out, "\033|^From|_worker"), "%s", out);
     expect_contains(output_of(pyframetop("-p", target->pid_text, "-d", "0.3", "--idle")), "_worker");
+}
+
+Test(top, a_pipe_gets_native_frames_on_request)
+{
+    struct child *target = start_calling(build_shapes(), "spin_hidden");
+    const char *native = output_of(pyframetop("top", "-n", "-p", target->pid_text, "-d", "1"));
+    const char *plain = output_of(pyframetop("top", "-p", target->pid_text, "-d", "0.3"));
+
+    cr_expect(matches(native, "^ *[1-9]\\d+\\.\\d .*  hidden_neighbour \\(shapes.c:\\d+\\)$"), "%s", native);
+    for (const char *const *caller = WORDS("spin_hidden", "drive"); *caller; caller++)
+        cr_expect(matches(native, format("^" FIGURE FIGURE " +([5-9]\\d|100)\\.\\d" FIGURE "  %s ", *caller)),
+                  "%s", native);
+    cr_expect_not(matches(native, "\033|PyEval_Eval"), "%s", native);
+    cr_expect(matches(plain, "  drive ") && !matches(plain, "shapes"), "%s", plain);
 }
 
 Test(top, without_a_duration_a_table_comes_each_interval)

@@ -4,6 +4,7 @@
 #include "support/pythons.h"
 
 #define SHAPES_SOURCE "tests/targets/native/shapes.c"
+#define ODD_RULES_SOURCE "tests/targets/native/odd_rules.s"
 
 /* Runs a tool, which must succeed, and returns its output. */
 const char *must_run(const char *const *argv);

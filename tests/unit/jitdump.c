@@ -48,9 +48,7 @@ static struct cfi_row row_at(uint64_t address)
 
     jitdump_source.hint(dumps, &(struct native_frame){.pc = address, .interrupted = true}, NULL, &hint);
 
-    struct cfi_row row = hint.cfi ? cfi_find_row(hint.cfi, address) : (struct cfi_row){.kind = ROW_NONE};
-    cfi_row_clear(&row);
-    return row;
+    return hint.cfi ? cfi_find_row(hint.cfi, address) : (struct cfi_row){.kind = ROW_NONE};
 }
 
 /* Its own perf map is the oracle for the names, and the script for the lines. */

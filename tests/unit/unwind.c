@@ -3,6 +3,7 @@
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
+#include "native/slow_path.h"
 #include "native/unwind.h"
 #include "support/native.h"
 
@@ -196,21 +197,73 @@ Test(unwind, follows_frame_pointers_in_generated_code)
     cr_expect_geq(share_found_by(start_shapes("spin_generated"), NULL, FOUND_BY_FRAME_POINTER), 80);
 }
 
+static void expect_slow_steps(const char *library)
+{
+    struct subject subject = watch(start_calling(library, "odd_chain"));
+    const int slow_steps = 4;
+
+    for (int seen = 0; seen < 50;) {
+        stop_somewhere(&subject);
+
+        bool complete = unwind_now(&subject, NULL);
+        if (!g_str_has_prefix(frame_at(&subject, 0)->site->object->name, "libodd"))
+            continue;
+        cr_assert(complete, "lost after %u frames", subject.frames->len);
+        cr_assert_leq(count_found_by(&subject, FOUND_BY_LIBUNWIND), slow_steps);
+        cr_assert_gt(count_found_by(&subject, FOUND_BY_CFI), 5);
+        seen += count_found_by(&subject, FOUND_BY_LIBUNWIND) == slow_steps;
+    }
+    release(&subject);
+}
+
+Test(unwind, libunwind_steps_only_the_frames_with_odd_rules, .timeout = 30)
+{
+    expect_slow_steps(build_library("libodd.so", ODD_RULES_SOURCE));
+}
+
+Test(unwind, libunwind_steps_through_a_table_without_an_index, .timeout = 30)
+{
+    expect_slow_steps(build_library("libodd.so", ODD_RULES_SOURCE, "-Wl,--no-eh-frame-hdr"));
+}
+
+/* A frame pointer leads to a caller here, but no FDE covers the PC. */
+Test(unwind, libunwind_never_guesses_from_the_frame_pointer)
+{
+    uint64_t words[] = {0x7000, 0x1234, 0, 0}, description = 0x1000;
+    struct snapshot stack = {.start = 0x6000, .size = sizeof words, .bytes = (uint8_t *)words};
+    struct slow_path *path = slow_path_new((struct eh_frame){(const uint8_t[64]){0}, 64, description});
+    struct slow_step step = {.address = 0x1020, .descriptions = &description, .description_count = 1};
+    struct register_set set = {0};
+
+    register_put(&set, ARCH_SP, stack.start);
+    register_put(&set, ARCH_FP, stack.start);
+    cr_expect_not(slow_path_step(path, &step, &stack, &set));
+    slow_path_free(path);
+}
+
 static void describe(void *context, const struct native_frame *frame,
                      G_GNUC_UNUSED const struct snapshot *stack, struct unwind_hint *hint)
 {
-    /* A CIE with absolute addresses, and an FDE for 12 bytes: the CFA is rsp + 48, and rbp 16 below that. */
+    /* A CIE with absolute addresses, and an FDE for 12 bytes: the CFA is rsp + 48, and rbp 16 below that. The
+     * second table has that sum as an expression. */
     uint8_t eh_frame[] = "\x10\0\0\0\0\0\0\0\1\0\1\x78\x10\x0c\7\x30\x90\1\x86\2"
                          "\x14\0\0\0\x18\0\0\0ADDRESS.\x0c\0\0\0\0\0\0\0\0\0\0";
-    static struct cfi *cfi;
+    uint8_t slow_frame[] = "\x14\0\0\0\0\0\0\0\1\0\1\x78\x10\x0f\2\x77\x30\x90\1\x86\2\0\0\0"
+                           "\x14\0\0\0\x1c\0\0\0ADDRESS.\x0c\0\0\0\0\0\0\0\0\0\0";
+    static struct cfi *cfi, *slow_cfi;
     uint64_t function = frame->pc - frame->pc % ARCH_PAGE_SIZE;
     enum found_by wanted = GPOINTER_TO_INT(context);
 
     memcpy(eh_frame + 28, &function, sizeof function);
-    if (!cfi)
+    memcpy(slow_frame + 32, &function, sizeof function);
+    if (!cfi) {
         cfi = cfi_of_eh_frame(eh_frame, sizeof eh_frame, 0x1000);
+        slow_cfi = cfi_of_eh_frame(slow_frame, sizeof slow_frame, 0x2003);
+    }
     *hint = (struct unwind_hint){
-        .cfi = wanted == FOUND_BY_CFI ? cfi : NULL,
+        .cfi = wanted == FOUND_BY_CFI         ? cfi
+               : wanted == FOUND_BY_LIBUNWIND ? slow_cfi
+                                              : NULL,
         .has_rule = wanted == FOUND_BY_RULE,
         .rule = arch_frame_pointer_rule,
         .function = wanted == FOUND_BY_CODE ? function : 0,
@@ -226,7 +279,7 @@ Test(unwind, takes_each_kind_of_hint_before_guessing)
     while (!unwind_now(&subject, NULL) || frame_at(&subject, 1)->site);
 
     struct native_frame guessed = *frame_at(&subject, 1);
-    const enum found_by ways[] = {FOUND_BY_CFI, FOUND_BY_RULE, FOUND_BY_CODE};
+    const enum found_by ways[] = {FOUND_BY_CFI, FOUND_BY_LIBUNWIND, FOUND_BY_RULE, FOUND_BY_CODE};
     for (size_t i = 0; i < G_N_ELEMENTS(ways); i++) {
         cr_assert(unwind_now(&subject, &(struct unwind_helper){describe, GINT_TO_POINTER(ways[i])}));
         cr_expect_eq(frame_at(&subject, 1)->found_by, ways[i]);
