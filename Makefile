@@ -40,6 +40,7 @@ $(BUILD)/assets.c: tools/embed $(wildcard $(ASSETS)/*.* $(ASSETS)/page/*)
 	@mkdir -p $(@D)
 	tools/embed asset_flamegraph_style $(ASSETS)/palette.css $(ASSETS)/flamegraph.css >$@.new
 	tools/embed asset_flamegraph_script $(ASSETS)/labels.js $(ASSETS)/flamegraph.js >>$@.new
+	tools/embed asset_diff_style $(ASSETS)/diff.css >>$@.new
 	tools/embed asset_page $(ASSETS)/page/page.html >>$@.new
 	tools/embed asset_page_style $(ASSETS)/palette.css $(PAGE_STYLES:%=$(ASSETS)/page/%.css) >>$@.new
 	tools/embed asset_page_script $(ASSETS)/labels.js $(PAGE_SCRIPTS:%=$(ASSETS)/page/%.js) >>$@.new

@@ -56,8 +56,10 @@ static bool add_rule(GArray *budgets, const char *rule, GError **error)
     bool is_valid = *budget.pattern && parse_limit(limit, &budget);
     g_array_append_val(budgets, budget);
     if (!is_valid)
-        return fail(error, "'%.200s' is not a budget. Write a pattern, < and a limit above 0 with its unit, such as "
-                           "'parse*<15%%' or '[jit compile]<2s'", budget.rule);
+        return fail(error,
+                    "'%.200s' is not a budget. Write a pattern, < and a limit above 0 with its unit, such as "
+                    "'parse*<15%%' or '[jit compile]<2s'",
+                    budget.rule);
     return budgets->len <= MAX_RULES || fail(error, "there may be %d budgets. Join some with *", MAX_RULES);
 }
 
@@ -90,7 +92,8 @@ static bool add_rule_file(GArray *budgets, const char *path, GError **error)
         return false;
     }
 
-    g_auto(GStrv) lines = g_regex_split_simple("\\r\\n?|\\n", text + (g_str_has_prefix(text, UTF8_MARK) ? strlen(UTF8_MARK) : 0), 0, 0);
+    g_auto(GStrv) lines = g_regex_split_simple(
+        "\\r\\n?|\\n", text + (g_str_has_prefix(text, UTF8_MARK) ? strlen(UTF8_MARK) : 0), 0, 0);
     for (int i = 0; lines[i]; i++) {
         char *comment = strstr(g_strdelimit(lines[i], "\t", ' '), " #");
 
@@ -109,7 +112,8 @@ static bool parse_options(struct check *check, char **argv, GError **error)
     const GOptionEntry entries[] = {
         {"budget", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &check->rules,
          "Fail past this limit: 'parse*<15%', '[jit compile]<2s'. May be repeated", "RULE"},
-        {"budgets", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &check->rule_files, "Read such rules, one a line", "FILE"},
+        {"budgets", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &check->rule_files, "Read such rules, one a line",
+         "FILE"},
         {"absolute", 0, 0, G_OPTION_ARG_NONE, &check->absolute,
          "Fail also if the whole program is slower, as it is on a slower runner", NULL},
         {"strict", 0, 0, G_OPTION_ARG_NONE, &check->strict,
@@ -120,7 +124,8 @@ static bool parse_options(struct check *check, char **argv, GError **error)
         "check", "[OLD] NEW", "Exit with 1 on a regression between two snapshots, or on a broken budget.");
 
     g_option_context_add_main_entries(context, entries, NULL);
-    if (!comparing_parse(&check->comparing, context, argv, "text (the default), json, markdown or junit", error) ||
+    if (!comparing_parse(&check->comparing, context, argv, "text (the default), json, markdown or junit",
+                         error) ||
         (check->rule_files && !outputs_spare(&check->comparing.outputs, check->rule_files, error)))
         return false;
     for (char **rule = check->rules; rule && *rule; rule++)
@@ -133,7 +138,8 @@ static bool parse_options(struct check *check, char **argv, GError **error)
         return true;
     if (check->absolute)
         return fail(error, "--absolute needs a baseline. Name it before the new snapshot");
-    return check->budgets->len || fail(error, "nothing to check. Name a baseline before the snapshot, or give a --budget");
+    return check->budgets->len ||
+           fail(error, "nothing to check. Name a baseline before the snapshot, or give a --budget");
 }
 
 bool command_check(char **argv, int *status, GError **error)

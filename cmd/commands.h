@@ -16,4 +16,5 @@ enum exit_status {
 /* `status` starts at 0 and becomes our exit status. If a command fails and leaves it 0, EXIT_TROUBLE does. */
 typedef bool command_function(char **argv, int *status, GError **error);
 
-command_function command_dump, command_record, command_report, command_snapshot, command_top;
+command_function command_check, command_diff, command_dump, command_record, command_report, command_snapshot,
+    command_top;

@@ -11,7 +11,8 @@ bool command_diff(char **argv, G_GNUC_UNUSED int *status, GError **error)
     CLEANUP(comparing_clear) struct comparing comparing = {.outputs.table = diff_formats};
     struct verdict verdict = {0};
 
-    if (!comparing_parse(&comparing, context, argv, "text (the default), json, markdown, flamegraph or html", error))
+    if (!comparing_parse(&comparing, context, argv, "text (the default), json, markdown, flamegraph or html",
+                         error))
         return false;
     if (!comparing.inputs[1])
         return fail(error, "name the new file after the old one");

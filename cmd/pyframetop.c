@@ -15,6 +15,8 @@ static const struct command {
     {"dump", "-p PID", "every stack, now", command_dump},
     {"report", "FILE... [-o FILE]...", "merge, filter and convert recordings", command_report},
     {"snapshot", "TARGET -o FILE", "a small summary, fit to commit", command_snapshot},
+    {"check", "[OLD] NEW", "fail on a regression between snapshots, or a broken budget", command_check},
+    {"diff", "OLD NEW [-o FILE]", "what changed between two snapshots or recordings", command_diff},
 };
 
 static void print_usage(FILE *out)

@@ -36,8 +36,8 @@ static bool parse_share_option(const char *option, const char *text, double *sha
            fail(error, "%s takes a percentage such as 10%%, not '%s'", option, text);
 }
 
-bool comparing_parse(struct comparing *comparing, GOptionContext *context, char **argv, const char *format_help,
-                     GError **error)
+bool comparing_parse(struct comparing *comparing, GOptionContext *context, char **argv,
+                     const char *format_help, GError **error)
 {
     g_autofree char *threshold = NULL, *min_share = NULL;
     gboolean idle = FALSE, as_json = FALSE;
@@ -103,7 +103,8 @@ bool comparing_write(const struct comparing *comparing, struct verdict *verdict,
 
     verdict_reach(verdict);
 
-    bool written = outputs_write(&comparing->outputs, &(struct document){.title = title, .subject = verdict}, error);
+    bool written =
+        outputs_write(&comparing->outputs, &(struct document){.title = title, .subject = verdict}, error);
     bool is_on_screen = false;
 
     for (size_t i = 0; i < comparing->outputs.count; i++)

@@ -16,8 +16,8 @@ struct comparing {
 };
 
 /* Adds the shared options, parses all, and checks the outputs, whose `table` must be set. */
-bool comparing_parse(struct comparing *comparing, GOptionContext *context, char **argv, const char *format_help,
-                     GError **error);
+bool comparing_parse(struct comparing *comparing, GOptionContext *context, char **argv,
+                     const char *format_help, GError **error);
 
 /* Reads the one or two inputs, compares them, and fills in that much of `verdict`. */
 bool comparing_load(struct comparing *comparing, struct verdict *verdict, GError **error);

@@ -16,7 +16,8 @@ struct blame {
     bool *named_for_total;
 };
 
-static const struct change *change_of(const struct comparison *comparison, uint32_t function, enum extent extent)
+static const struct change *change_of(const struct comparison *comparison, uint32_t function,
+                                      enum extent extent)
 {
     return &compared_at(comparison, function)->change[extent];
 }
@@ -54,7 +55,8 @@ static uint32_t find_node(const struct comparison *comparison, uint32_t function
         const struct summary_node *node = summary_node(new, i);
         double growth = node->time[clock] / new->runs->len / comparison->runner.slowness;
 
-        old_nodes[i] = summary_find_node(old, old_nodes[node->parent], comparison->pairing.old_of[node->function]);
+        old_nodes[i] =
+            summary_find_node(old, old_nodes[node->parent], comparison->pairing.old_of[node->function]);
         if (old_nodes[i] != NO_NODE)
             growth -= summary_node(old, old_nodes[i])->time[clock] / old->runs->len;
         if (node->function == function && (!best || growth > most)) {
@@ -78,7 +80,8 @@ static void find_path(const struct comparison *comparison, struct regression *re
     if (!regression->path_is_whole)
         g_ptr_array_insert(regression->path, 0, summary_function(summary, caller)->key);
     while ((node = summary_node(summary, node)->parent))
-        g_ptr_array_insert(regression->path, 0, summary_function(summary, summary_node(summary, node)->function)->key);
+        g_ptr_array_insert(regression->path, 0,
+                           summary_function(summary, summary_node(summary, node)->function)->key);
 }
 
 static void name(struct blame *blame, uint32_t function, enum extent extent)
@@ -87,7 +90,8 @@ static void name(struct blame *blame, uint32_t function, enum extent extent)
     struct regression regression = {.function = function, .extent = extent};
     g_autoptr(GArray) callers = list_callers(blame, function);
     double growth = change_growth(change_of(comparison, function, extent));
-    double unexplained = change_growth(change_of(comparison, function, EXTENT_TOTAL)) - blame->explained[function];
+    double unexplained =
+        change_growth(change_of(comparison, function, EXTENT_TOTAL)) - blame->explained[function];
 
     for (guint i = 0; i < callers->len; i++)
         blame->explained[g_array_index(callers, uint32_t, i)] += MAX(growth, unexplained);
@@ -127,9 +131,10 @@ static uint32_t narrow_down(const struct blame *blame, uint32_t function)
         uint32_t callee = 0, count = blame->summary->functions->len;
         double size = change_of(comparison, function, EXTENT_TOTAL)->after;
 
-        while (callee < count && (comparison->pairing.new_callers[callee] != function || blame->explained[callee] > 0 ||
-                                  change_of(comparison, callee, EXTENT_TOTAL)->after > size ||
-                                  !holds(comparison, *change_of(comparison, callee, EXTENT_TOTAL), NEARLY_ALL * growth)))
+        while (callee < count &&
+               (comparison->pairing.new_callers[callee] != function || blame->explained[callee] > 0 ||
+                change_of(comparison, callee, EXTENT_TOTAL)->after > size ||
+                !holds(comparison, *change_of(comparison, callee, EXTENT_TOTAL), NEARLY_ALL * growth)))
             callee++;
         if (callee == count)
             break;

@@ -56,8 +56,8 @@ static void inherit(const struct work *work, struct change *change, double *spar
 
     *spare -= moved;
     change->before += moved;
-    change->error =
-        hypot(change->error, error_of(&work->comparison->runner, moved, side_typical_variance(&work->old, moved)));
+    change->error = hypot(
+        change->error, error_of(&work->comparison->runner, moved, side_typical_variance(&work->old, moved)));
 }
 
 static void follow_into_new(const struct work *work, uint32_t function, uint32_t host, double *spare)
@@ -69,7 +69,8 @@ static void follow_into_new(const struct work *work, uint32_t function, uint32_t
 
     inherit(work, &changes[EXTENT_OWN], &spare[host]);
     inherit(work, &changes[EXTENT_TOTAL], &was_there);
-    changes[EXTENT_TOTAL].error = hypot(changes[EXTENT_TOTAL].error, around->before * comparison->runner.error);
+    changes[EXTENT_TOTAL].error =
+        hypot(changes[EXTENT_TOTAL].error, around->before * comparison->runner.error);
 }
 
 /* Extracting, inlining or replacing a function moves time, and adds none. What a caller has lost, itself or
@@ -92,7 +93,8 @@ static void follow_moved_time(const struct work *work)
     for (uint32_t i = 0; i < count; i++)
         spare[i] += MAX(-change_growth(&compared_at(comparison, i)->change[EXTENT_OWN]), 0);
     for (uint32_t i = 0; i < count; i++)
-        if (pairing->old_of[i] == NO_FUNCTION && compared_at(comparison, i)->change[EXTENT_TOTAL].after > smallest &&
+        if (pairing->old_of[i] == NO_FUNCTION &&
+            compared_at(comparison, i)->change[EXTENT_TOTAL].after > smallest &&
             (caller = pairing_host_of_new(pairing, i)) != NO_FUNCTION)
             follow_into_new(work, i, caller, spare);
     for (uint32_t i = 0; i < count; i++)
@@ -152,7 +154,8 @@ static double set_limits(struct comparison *comparison)
             struct change *change = &compared_at(comparison, i)->change[extent];
             double weight = weight_of(comparison, change);
 
-            change->limit = weight > LEAST_WEIGHT ? student_limit(chance * weight, comparison->freedom) : strictest;
+            change->limit =
+                weight > LEAST_WEIGHT ? student_limit(chance * weight, comparison->freedom) : strictest;
         }
     return student_limit(chance * TYPICAL_SHARE, comparison->freedom);
 }

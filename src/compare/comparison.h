@@ -28,7 +28,8 @@ enum fate {
 struct compared {
     const char *key, *old_key;
     enum fate fate;
-    /* `before` includes time that only came here from functions next to it, by a change in the code's shape. */
+    /* `before` includes time that only came here from functions next to it, by a change in the code's shape.
+     */
     struct change change[EXTENTS];
 };
 
@@ -43,10 +44,10 @@ struct comparison {
     struct criteria criteria;
     struct pairing pairing;
     struct runner runner;
-    struct change whole; /* of the program, as measured */
-    GArray *functions;   /* struct compared: those of the new summary, by index, then those removed */
-    GArray *regressions; /* struct regression, the largest first */
-    double basis;        /* what `min_share` is a share of */
+    struct change whole;      /* of the program, as measured */
+    GArray *functions;        /* struct compared: those of the new summary, by index, then those removed */
+    GArray *regressions;      /* struct regression, the largest first */
+    double basis;             /* what `min_share` is a share of */
     double freedom, interval; /* the half-width of a 95% interval, in errors */
     double sensitivity;       /* the growth of a typical function that would probably be caught */
     double wanted_sensitivity;

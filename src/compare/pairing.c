@@ -35,21 +35,25 @@ static GArray *list_unpaired(const struct summary *summary, const uint32_t *part
         double share = partners[i] == NO_FUNCTION ? summary_mean(summary, i, clock, EXTENT_TOTAL) / basis : 0;
 
         if (share >= SMALLEST_SHARE)
-            g_array_append_val(list, ((struct candidate){i, key, key + function_key_name_length(key), share}));
+            g_array_append_val(list,
+                               ((struct candidate){i, key, key + function_key_name_length(key), share}));
     }
     g_array_sort(list, heaviest_first);
     return g_array_set_size(list, MIN(list->len, MOST_CANDIDATES));
 }
 
-typedef bool likeness(const struct pairing *pairing, const struct candidate *old, const struct candidate *new);
+typedef bool likeness(const struct pairing *pairing, const struct candidate *old,
+                      const struct candidate *new);
 
 static bool has_moved(G_GNUC_UNUSED const struct pairing *pairing, const struct candidate *old,
                       const struct candidate *new)
 {
-    return old->place - old->key == new->place - new->key && !memcmp(old->key, new->key, old->place - old->key);
+    return old->place - old->key == new->place - new->key &&
+           !memcmp(old->key, new->key, old->place - old->key);
 }
 
-static bool was_renamed(const struct pairing *pairing, const struct candidate *old, const struct candidate *new)
+static bool was_renamed(const struct pairing *pairing, const struct candidate *old,
+                        const struct candidate *new)
 {
     uint32_t caller = pairing->old_callers[old->function];
 
@@ -89,8 +93,12 @@ static uint32_t *find_all(const struct summary *these, const struct summary *amo
 
 struct pairing pairing_new(const struct summary *old, const struct summary *new, enum clock_kind clock)
 {
-    struct pairing pairing = {
-        old, new, find_all(new, old), find_all(old, new), summary_main_callers(old), summary_main_callers(new)};
+    struct pairing pairing = {old,
+                              new,
+                              find_all(new, old),
+                              find_all(old, new),
+                              summary_main_callers(old),
+                              summary_main_callers(new)};
     g_autoptr(GArray) removed = list_unpaired(old, pairing.new_of, clock);
     g_autoptr(GArray) added = list_unpaired(new, pairing.old_of, clock);
 

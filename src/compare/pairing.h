@@ -5,7 +5,8 @@
 
 struct pairing {
     const struct summary *old, *new;
-    uint32_t *old_of, *new_of; /* by function of the other side; NO_FUNCTION for one that is new, or removed */
+    uint32_t *old_of,
+        *new_of; /* by function of the other side; NO_FUNCTION for one that is new, or removed */
     uint32_t *old_callers, *new_callers; /* the main ones */
 };
 

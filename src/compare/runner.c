@@ -6,9 +6,9 @@
 #include "compare/statistics.h"
 
 #define SMALLEST_SHARE 0.005
-#define LARGEST_VOTE 0.1  /* no function has more say than one with this share */
-#define AGREEMENT 0.06    /* functions whose changes differ by about this much agree */
-#define SAME_MACHINE 0.05 /* a change within about this of none is believed more readily... */
+#define LARGEST_VOTE 0.1      /* no function has more say than one with this share */
+#define AGREEMENT 0.06        /* functions whose changes differ by about this much agree */
+#define SAME_MACHINE 0.05     /* a change within about this of none is believed more readily... */
 #define SAME_MACHINE_ODDS 2.0 /* ...by this much */
 #define LONE_VOTE 0.7
 #define MEDIAN_OF_NORMAL 0.6745
@@ -37,7 +37,8 @@ static bool add_witness(GArray *witnesses, const struct side sides[2], double se
     for (int i = 0; i < 2; i++) {
         struct estimate time = side_estimate(&sides[i], series[i]);
 
-        if (time.mean <= SMALLEST_SHARE * whole[i] || time.mean * sides[i].runs < FEWEST_SAMPLES * sides[i].grain)
+        if (time.mean <= SMALLEST_SHARE * whole[i] ||
+            time.mean * sides[i].runs < FEWEST_SAMPLES * sides[i].grain)
             return false;
         witness.change += i ? log(time.mean) : -log(time.mean);
         witness.variance += time.variance / (time.mean * time.mean);
@@ -62,7 +63,8 @@ static GArray *list_witnesses(const struct pairing *pairing)
         if (pair[0] == NO_FUNCTION)
             continue;
         for (int i = 0; i < 2; i++)
-            side_add_times(&sides[i], pair[i], EXTENT_OWN, memset(alone[i], 0, sides[i].runs * sizeof(double)));
+            side_add_times(&sides[i], pair[i], EXTENT_OWN,
+                           memset(alone[i], 0, sides[i].runs * sizeof(double)));
         if (add_witness(witnesses, sides, alone, whole))
             continue;
         for (int i = 0; i < 2; i++)
@@ -121,7 +123,8 @@ static struct consensus find_consensus(const GArray *witnesses)
 
     for (guint i = 0; i < witnesses->len; i++) {
         struct consensus found = climb(witnesses, witness_at(witnesses, i)->change);
-        double odds = exp(-found.change * found.change / (2 * (SAME_MACHINE * SAME_MACHINE + found.variance)));
+        double odds =
+            exp(-found.change * found.change / (2 * (SAME_MACHINE * SAME_MACHINE + found.variance)));
         double score = found.votes * (1 + SAME_MACHINE_ODDS * odds);
 
         if (score > best_score) {
@@ -147,7 +150,8 @@ static double measure_scatter(const GArray *witnesses, double change)
             if (distance > MOST_SCATTER) /* the code has changed there */
                 continue;
             all += witness->vote;
-            near += distance <= MEDIAN_OF_NORMAL * sqrt(witness->variance + scatter * scatter) ? witness->vote : 0;
+            near += distance <= MEDIAN_OF_NORMAL * sqrt(witness->variance + scatter * scatter) ? witness->vote
+                                                                                               : 0;
         }
         if (near >= all / 2)
             break;
@@ -160,7 +164,8 @@ struct runner runner_estimate(const struct pairing *pairing)
 {
     g_autoptr(GArray) witnesses = list_witnesses(pairing);
     struct consensus consensus = find_consensus(witnesses);
-    bool is_doubtful = consensus.change > 2 * SAME_MACHINE && consensus.largest_vote > LONE_VOTE * consensus.votes;
+    bool is_doubtful =
+        consensus.change > 2 * SAME_MACHINE && consensus.largest_vote > LONE_VOTE * consensus.votes;
 
     /* A function is no witness for itself. */
     if (is_doubtful && witnesses->len > 1)

@@ -121,8 +121,9 @@ double side_freedom(const struct side *side)
 
 static struct estimate moderate(const struct side *side, struct estimate spread, double dispersion)
 {
-    double blend = (PRIOR_FREEDOM * run_variance(side, spread.mean, dispersion) + (side->runs - 1) * spread.variance) /
-                   side_freedom(side);
+    double blend =
+        (PRIOR_FREEDOM * run_variance(side, spread.mean, dispersion) + (side->runs - 1) * spread.variance) /
+        side_freedom(side);
 
     return (struct estimate){spread.mean, MAX(blend, run_variance(side, spread.mean, 0)) / side->runs};
 }
@@ -148,5 +149,6 @@ struct estimate side_estimate_whole(const struct side *side)
 
     for (uint32_t run = 0; run < side->runs; run++)
         series[run] = summary_run(side->summary, run)->time[side->clock];
-    return moderate(side, spread_of(series, side->runs), side->runs > 1 ? USUAL_DISPERSION : UNKNOWN_DISPERSION);
+    return moderate(side, spread_of(series, side->runs),
+                    side->runs > 1 ? USUAL_DISPERSION : UNKNOWN_DISPERSION);
 }

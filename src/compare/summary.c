@@ -6,7 +6,6 @@ struct summary *summary_new(uint32_t room)
 {
     struct summary *summary = g_new0(struct summary, 1);
 
-    summary->python = g_strdup("");
     summary->room = room;
     summary->runs = g_array_new(FALSE, TRUE, sizeof(struct summary_run));
     summary->functions = g_array_new(FALSE, TRUE, sizeof(struct summary_function));
@@ -32,8 +31,13 @@ void summary_free(struct summary *summary)
     g_array_unref(summary->functions);
     g_array_unref(summary->calls);
     g_array_unref(summary->nodes);
-    g_free(summary->python);
     g_free(summary);
+}
+
+void summary_set_python(struct summary *summary, const char *version)
+{
+    g_strlcpy(summary->python, version, sizeof summary->python);
+    g_strcanon(summary->python, G_CSET_DIGITS G_CSET_a_2_z ".,+ ", '?');
 }
 
 /* The tables hold each index plus 1, so what is absent comes out as NO_FUNCTION. */
@@ -52,6 +56,16 @@ static uint32_t append(GArray *array, const void *entry, GHashTable *index, void
 uint32_t summary_find(const struct summary *summary, const char *key)
 {
     return look_up(summary->function_index, key);
+}
+
+uint32_t summary_find_node(const struct summary *summary, uint32_t parent, uint32_t function)
+{
+    return look_up(summary->node_index, hash_pair(parent, function));
+}
+
+bool summary_has_call(const struct summary *summary, uint32_t caller, uint32_t callee)
+{
+    return g_hash_table_contains(summary->call_index, hash_pair(caller, callee));
 }
 
 uint32_t summary_intern_function(struct summary *summary, const char *key)
@@ -77,9 +91,9 @@ uint32_t summary_intern_call(struct summary *summary, uint32_t caller, uint32_t 
 
 uint32_t summary_intern_node(struct summary *summary, uint32_t parent, uint32_t function)
 {
-    uint32_t known = look_up(summary->node_index, hash_pair(parent, function));
+    uint32_t known = summary_find_node(summary, parent, function);
 
-    if (known != NO_FUNCTION)
+    if (known != NO_NODE)
         return known;
 
     struct summary_node node = {function, parent, .depth = summary_node(summary, parent)->depth + 1};
@@ -172,8 +186,6 @@ void summary_merge(struct summary *into, const struct summary *from)
     }
     merge_tree(into, from, functions);
     g_array_append_vals(into->runs, from->runs->data, from->runs->len);
-    if (!*into->python) {
-        g_free(into->python);
-        into->python = g_strdup(from->python);
-    }
+    if (!*into->python)
+        summary_set_python(into, from->python);
 }

@@ -7,6 +7,7 @@
 #include <stdint.h>
 
 #define NO_FUNCTION UINT32_MAX
+#define NO_NODE UINT32_MAX
 
 enum {
     MAX_RUNS = 1000,
@@ -52,7 +53,7 @@ struct summary_node {
 };
 
 struct summary {
-    char *python;
+    char python[32];
     uint32_t room;     /* for this many runs */
     GArray *runs;      /* struct summary_run */
     GArray *functions; /* struct summary_function */
@@ -66,13 +67,18 @@ void summary_free(struct summary *summary);
 typedef struct summary Summary;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Summary, summary_free)
 
+/* Keeps only what a version is made of, so that it is plain text in every format. */
+void summary_set_python(struct summary *summary, const char *version);
+
 /* These return an index, and add the entry, with no time, if it is new. */
 uint32_t summary_intern_function(struct summary *summary, const char *key);
 uint32_t summary_intern_call(struct summary *summary, uint32_t caller, uint32_t callee);
 uint32_t summary_intern_node(struct summary *summary, uint32_t parent, uint32_t function);
 
-/* NO_FUNCTION if it has none of that key. */
+/* These add nothing. What is absent is NO_FUNCTION or NO_NODE, which may also be passed. */
 uint32_t summary_find(const struct summary *summary, const char *key);
+uint32_t summary_find_node(const struct summary *summary, uint32_t parent, uint32_t function);
+bool summary_has_call(const struct summary *summary, uint32_t caller, uint32_t callee);
 
 #define summary_run(summary, index) (&g_array_index((summary)->runs, struct summary_run, index))
 #define summary_function(summary, index)                                                                     \

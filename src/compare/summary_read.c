@@ -172,8 +172,7 @@ struct summary *summary_parse(const char *text, size_t size, GError **error)
 
     g_autoptr(Summary) summary = summary_new(json_array_size(json_object_get(root, "runs")));
 
-    g_free(summary->python);
-    summary->python = text_printable(json_string_value(json_object_get(root, "python")) ?: "");
+    summary_set_python(summary, json_string_value(json_object_get(root, "python")) ?: "");
     if (!read_runs(summary, json_object_get(root, "runs"), error))
         return NULL;
     json_object_foreach(json_object_get(root, "functions"), key, function)

@@ -1,7 +1,6 @@
 #include "compare/tally.h"
 
 #include "base/clock.h"
-#include "base/text.h"
 #include "compare/function_key.h"
 #include "profile/time_kind.h"
 
@@ -157,8 +156,7 @@ struct summary *tally_finish(struct tally *tally)
     for (int clock = 0; clock < CLOCKS; clock++)
         if (tally->squares[clock] > 0)
             run->samples[clock] = run->time[clock] * run->time[clock] / tally->squares[clock];
-    g_free(summary->python);
-    summary->python = text_printable(tally->facts.python);
+    summary_set_python(summary, tally->facts.python);
     g_array_unref(tally->weights);
     g_array_unref(tally->path);
     g_array_unref(tally->function_marks);

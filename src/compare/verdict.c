@@ -79,7 +79,8 @@ static void add_finding(struct verdict *verdict, struct finding finding)
 
 static char *describe_change(const struct verdict *verdict, const char *what, const struct change *change)
 {
-    g_autofree char *before = format_milliseconds(change->before), *after = format_milliseconds(change->after);
+    g_autofree char *before = format_milliseconds(change->before),
+                    *after = format_milliseconds(change->after);
     g_autofree char *growth = format_growth(change);
     double margin = verdict->comparison->interval * change->error, added = change_growth(change);
     bool has_ratio = change->before > margin;
@@ -98,57 +99,65 @@ static void add_regression(struct verdict *verdict, const struct regression *reg
                                               &function->change[regression->extent]);
     const char *const remarks[] = {[FATE_NEW] = ". The function is new", [FATE_MOVED] = ". It was"};
 
-    add_finding(verdict, (struct finding){OUTCOME_FAIL, "regression", "REGRESSION", function->key,
-                                          g_strconcat(change, remarks[function->fate], NULL),
-                                          function->fate == FATE_MOVED ? function->old_key : NULL, regression});
+    add_finding(verdict,
+                (struct finding){OUTCOME_FAIL, "regression", "REGRESSION", function->key,
+                                 g_strconcat(change, remarks[function->fate], NULL),
+                                 function->fate == FATE_MOVED ? function->old_key : NULL, regression});
 }
 
 static char *describe_need(const struct verdict *verdict)
 {
     const struct comparison *comparison = verdict->comparison;
-    double old = summary_samples(verdict->old, verdict->clock), new = summary_samples(verdict->new, verdict->clock);
+    double old = summary_samples(verdict->old, verdict->clock),
+           new = summary_samples(verdict->new, verdict->clock);
     double each = MIN(old / verdict->old->runs->len, new / verdict->new->runs->len);
 
     if (each < 1)
-        return g_strdup(verdict->clock == CLOCK_CPU ? "A snapshot has no running thread. Compare wall time with --idle"
-                                                    : "A snapshot has no samples. Take it again");
+        return g_strdup(verdict->clock == CLOCK_CPU
+                            ? "A snapshot has no running thread. Compare wall time with --idle"
+                            : "A snapshot has no samples. Take it again");
     if (isinf(comparison->runs_needed))
-        return g_strdup_printf("Functions scatter by %.0f%% between the snapshots, which more runs do not cure. Take "
-                               "both on one machine, or raise --threshold",
-                               100 * comparison->runner.scatter);
-    return g_strdup_printf("Too few samples to tell: with %.0f and %.0f, a function with %.0f%% of the time could grow "
-                           "by %.0f%% unseen. To see %.0f%%, take about %.0f on each side: %s%.0f runs like these",
-                           old, new, 100 * TYPICAL_SHARE, 100 * comparison->sensitivity,
-                           100 * comparison->wanted_sensitivity, each * comparison->runs_needed,
-                           comparison->runs_needed > MAX_RUNS ? "longer runs, as that is " : "", comparison->runs_needed);
+        return g_strdup_printf(
+            "Functions scatter by %.0f%% between the snapshots, which more runs do not cure. Take "
+            "both on one machine, or raise --threshold",
+            100 * comparison->runner.scatter);
+    return g_strdup_printf(
+        "Too few samples to tell: with %.0f and %.0f, a function with %.0f%% of the time could grow "
+        "by %.0f%% unseen. To see %.0f%%, take about %.0f on each side: %s%.0f runs like these",
+        old, new, 100 * TYPICAL_SHARE, 100 * comparison->sensitivity, 100 * comparison->wanted_sensitivity,
+        each * comparison->runs_needed, comparison->runs_needed > MAX_RUNS ? "longer runs, as that is " : "",
+        comparison->runs_needed);
 }
 
 static void judge_comparison(struct verdict *verdict)
 {
     const struct comparison *comparison = verdict->comparison;
-    bool is_blind = summary_samples(verdict->old, verdict->clock) < 1 || summary_samples(verdict->new, verdict->clock) < 1;
+    bool is_blind = summary_samples(verdict->old, verdict->clock) < 1 ||
+                    summary_samples(verdict->new, verdict->clock) < 1;
     bool grew = comparison_direction(comparison, &comparison->whole) > 0;
     struct finding finding = {OUTCOME_INCONCLUSIVE, "regression", .label = "INCONCLUSIVE"};
 
     for (guint i = 0; i < comparison->regressions->len; i++)
         add_regression(verdict, regression_at(comparison, i));
     if (verdict->absolute && grew)
-        add_finding(verdict, (struct finding){OUTCOME_FAIL, "regression", "SLOWER",
-                                              .message = describe_change(verdict, "The program's", &comparison->whole)});
+        add_finding(verdict, (struct finding){
+                                 OUTCOME_FAIL, "regression", "SLOWER",
+                                 .message = describe_change(verdict, "The program's", &comparison->whole)});
     if (verdict->findings->len)
         return;
     if (comparison->runner.is_doubtful && grew)
-        finding.message = g_strdup("The program is slower, but one function has nearly all its time, so slower code "
-                                   "cannot be told from a slower runner. --absolute fails on either");
+        finding.message =
+            g_strdup("The program is slower, but one function has nearly all its time, so slower code "
+                     "cannot be told from a slower runner. --absolute fails on either");
     else if (comparison->runs_needed > 0 || is_blind)
         finding.message = describe_need(verdict);
     else
         finding = (struct finding){
             OUTCOME_PASS, "regression", "ok",
-            .message = g_strdup_printf("No regression. One of %.0f%% in a function with %.0f%% of the time would "
-                                       "probably have been seen",
-                                       100 * MAX(comparison->sensitivity, comparison->criteria.threshold),
-                                       100 * TYPICAL_SHARE)};
+            .message = g_strdup_printf(
+                "No regression. One of %.0f%% in a function with %.0f%% of the time would "
+                "probably have been seen",
+                100 * MAX(comparison->sensitivity, comparison->criteria.threshold), 100 * TYPICAL_SHARE)};
     add_finding(verdict, finding);
 }
 
@@ -160,15 +169,18 @@ static char *format_amount(const struct budget *budget, double amount)
 static void judge_budget(struct verdict *verdict, const struct budget *budget)
 {
     struct finding finding = {OUTCOME_PASS, "budget", "ok", budget->rule, .related = budget->largest};
-    g_autofree char *value = format_amount(budget, budget->value), *margin = format_amount(budget, budget->margin);
+    g_autofree char *value = format_amount(budget, budget->value),
+                    *margin = format_amount(budget, budget->margin);
     g_autoptr(GString) message = g_string_new(NULL);
     double room = budget->limit - budget->value;
 
     g_string_printf(message, "%s ± %s of %s time", value, margin, clock_name(verdict));
     if (!budget->matches) {
-        finding = (struct finding){OUTCOME_INCONCLUSIVE, "budget", .label = "NO MATCH", .subject = budget->rule};
-        g_string_assign(message, "The rule matches nothing: the name is wrong, or the function took under 0.1% "
-                                 "of the time");
+        finding =
+            (struct finding){OUTCOME_INCONCLUSIVE, "budget", .label = "NO MATCH", .subject = budget->rule};
+        g_string_assign(message,
+                        "The rule matches nothing: the name is wrong, or the function took under 0.1% "
+                        "of the time");
     } else if (room <= 0) {
         finding.outcome = OUTCOME_FAIL;
         finding.label = "OVER BUDGET";
@@ -177,8 +189,9 @@ static void judge_budget(struct verdict *verdict, const struct budget *budget)
 
         finding.outcome = OUTCOME_INCONCLUSIVE;
         finding.label = "INCONCLUSIVE";
-        g_string_append_printf(message, ", with too few samples to tell it from the limit (about %.0f would do: %.0f runs)",
-                               more * summary_samples(verdict->new, verdict->clock), ceil(more * verdict->new->runs->len));
+        g_string_append_printf(
+            message, ", with too few samples to tell it from the limit (about %.0f would do: %.0f runs)",
+            more * summary_samples(verdict->new, verdict->clock), ceil(more * verdict->new->runs->len));
     }
     if (budget->matches > 1)
         g_string_append_printf(message, ", in %u functions, most of all", budget->matches);
@@ -195,8 +208,8 @@ static void note_side(struct verdict *verdict, const char *name, const struct su
     g_ptr_array_add(verdict->notes,
                     g_strdup_printf("%s: %u run%s of %s %s time, %.0f samples%s%s", name, summary->runs->len,
                                     summary->runs->len == 1 ? "" : "s", time, clock_name(verdict),
-                                    summary_samples(summary, verdict->clock), *summary->python ? ", Python " : "",
-                                    summary->python));
+                                    summary_samples(summary, verdict->clock),
+                                    *summary->python ? ", Python " : "", summary->python));
 }
 
 static double time_asleep(const struct summary *summary)
@@ -209,19 +222,24 @@ static void note_runner(struct verdict *verdict)
     const struct runner *runner = &verdict->comparison->runner;
     double before = time_asleep(verdict->old), after = time_asleep(verdict->new);
     bool is_notable = fabs(log(runner->slowness)) > MAX(NOTABLE_SLOWNESS, 2 * runner->error);
-    g_autofree char *seen = g_strdup_printf(
-        "The new runner is %s throughout: most functions take %.2f times as long. New CPU times are divided by that%s",
-        runner->slowness > 1 ? "slower" : "faster", runner->slowness,
-        runner->slowness > 1 && verdict->budgets && !verdict->absolute ? "; --absolute would gate on it" : "");
+    g_autofree char *seen = g_strdup_printf("The new runner is %s throughout: most functions take %.2f times "
+                                            "as long. New CPU times are divided by that%s",
+                                            runner->slowness > 1 ? "slower" : "faster", runner->slowness,
+                                            runner->slowness > 1 && verdict->budgets && !verdict->absolute
+                                                ? "; --absolute would gate on it"
+                                                : "");
 
-    g_ptr_array_add(verdict->notes, is_notable ? g_steal_pointer(&seen)
-                                               : g_strdup_printf("New CPU times are divided by %.2f, the change "
-                                                                 "that most functions share",
-                                                                 runner->slowness));
-    if (verdict->clock == CLOCK_CPU && after - before > NOTABLE_SLEEP * summary_whole(verdict->old, CLOCK_WALL))
-        g_ptr_array_add(verdict->notes,
-                        g_strdup_printf("Time asleep grew from %.2f s to %.2f s a run. --idle compares that too",
-                                        before / 1000, after / 1000));
+    g_ptr_array_add(verdict->notes, is_notable
+                                        ? g_steal_pointer(&seen)
+                                        : g_strdup_printf("New CPU times are divided by %.2f, the change "
+                                                          "that most functions share",
+                                                          runner->slowness));
+    if (verdict->clock == CLOCK_CPU &&
+        after - before > NOTABLE_SLEEP * summary_whole(verdict->old, CLOCK_WALL))
+        g_ptr_array_add(
+            verdict->notes,
+            g_strdup_printf("Time asleep grew from %.2f s to %.2f s a run. --idle compares that too",
+                            before / 1000, after / 1000));
 }
 
 /* Changes beyond noise come first; then own time decides, as it is where time is spent. */
@@ -250,7 +268,8 @@ static void rank_functions(struct verdict *verdict)
     for (guint i = 0; i < comparison->functions->len; i++) {
         const struct change *total = &compared_at(comparison, i)->change[EXTENT_TOTAL];
 
-        if (MAX(total->before, total->after) >= MIN(SMALLEST_SHOWN, comparison->criteria.min_share) * comparison->basis)
+        if (MAX(total->before, total->after) >=
+            MIN(SMALLEST_SHOWN, comparison->criteria.min_share) * comparison->basis)
             g_ptr_array_add(verdict->ranked, compared_at(comparison, i));
     }
     g_ptr_array_sort_with_data(verdict->ranked, highest_rank_first, (void *)comparison);
@@ -261,14 +280,16 @@ static char *make_headline(const struct verdict *verdict)
     guint regressions = 0, budgets = 0;
 
     if (verdict->outcome != OUTCOME_FAIL)
-        return g_strdup(verdict->outcome == OUTCOME_PASS ? "PASSED" : "INCONCLUSIVE: this is not a clean result");
+        return g_strdup(verdict->outcome == OUTCOME_PASS ? "PASSED"
+                                                         : "INCONCLUSIVE: this is not a clean result");
     for (guint i = 0; i < verdict->findings->len; i++)
         if (finding_at(verdict, i)->outcome == OUTCOME_FAIL)
             *(g_str_equal(finding_at(verdict, i)->kind, "budget") ? &budgets : &regressions) += 1;
 
     GString *line = g_string_new("FAILED: ");
     if (regressions)
-        g_string_append_printf(line, "%u regression%s%s", regressions, regressions > 1 ? "s" : "", budgets ? ", " : "");
+        g_string_append_printf(line, "%u regression%s%s", regressions, regressions > 1 ? "s" : "",
+                               budgets ? ", " : "");
     if (budgets)
         g_string_append_printf(line, "%u broken budget%s", budgets, budgets > 1 ? "s" : "");
     return g_string_free(line, FALSE);

@@ -55,8 +55,12 @@ enum {
     TABLE_COLUMNS = 8,
     TABLE_LENGTH = 25,
 };
+#define TABLE_LEGEND "Times are means of a run. A change marked ! is past the threshold and beyond noise."
 extern const char *const table_heads[TABLE_COLUMNS];
 char **verdict_table_row(const struct verdict *verdict, guint index);
+
+/* Its message, and the callers on lines that start with `indent`. */
+void finding_write_text(const struct finding *finding, const char *indent, FILE *out);
 
 /* Their document's subject is a verdict. */
 extern const struct format check_formats[], diff_formats[];

@@ -1,7 +1,6 @@
 /* A comparison as a red and blue flame graph, which has the shape of the new summary. */
 #include <math.h>
 
-#include "compare/function_key.h"
 #include "compare/verdict.h"
 #include "formats/assets.h"
 #include "formats/flamegraph_look.h"
@@ -27,8 +26,10 @@ static struct profile *profile_of_tree(const struct summary *summary, enum clock
 {
     struct profile *profile = profile_new();
     g_autofree double *own = g_new0(double, summary->nodes->len);
-    double scale = summary_samples(summary, clock) / MAX(summary_whole(summary, clock) * summary->runs->len, 1);
-    struct sample sample = {.thread = profile_intern_thread(profile, &(struct profile_thread){0}), .state = STATE_RUNNING};
+    double scale =
+        summary_samples(summary, clock) / MAX(summary_whole(summary, clock) * summary->runs->len, 1);
+    struct sample sample = {.thread = profile_intern_thread(profile, &(struct profile_thread){0}),
+                            .state = STATE_RUNNING};
 
     for (uint32_t i = 1; i < summary->nodes->len; i++) {
         own[i] += summary_node(summary, i)->time[clock];
@@ -42,8 +43,8 @@ static struct profile *profile_of_tree(const struct summary *summary, enum clock
             continue;
         for (const struct summary_node *node = summary_node(summary, i); node->depth;
              node = summary_node(summary, node->parent))
-            frames[node->depth - 1] =
-                profile_intern_frame(profile, &(struct frame){.name = summary_function(summary, node->function)->key});
+            frames[node->depth - 1] = profile_intern_frame(
+                profile, &(struct frame){.name = summary_function(summary, node->function)->key});
         sample.stack = profile_intern_stack(profile, (struct stack){frames, summary_node(summary, i)->depth});
         sample.count = (uint32_t)count;
         profile_add_sample(profile, &sample);
@@ -51,26 +52,37 @@ static struct profile *profile_of_tree(const struct summary *summary, enum clock
     return profile;
 }
 
-static int tint_of(const struct frame *frame, GString *note, const void *data)
+static enum tint tint_of_function(const struct comparison *comparison, const struct compared *function)
 {
-    const struct comparison *comparison = data;
-    const struct compared *function = compared_at(comparison, summary_find(comparison->pairing.new, frame->name));
-    int tint = TINT_SAME;
-
-    /* Own time comes last, and so decides. */
-    for (int extent = EXTENT_TOTAL; extent >= EXTENT_OWN; extent--) {
+    for (int extent = 0; extent < EXTENTS; extent++) {
         const struct change *change = &function->change[extent];
         int direction = comparison_direction(comparison, change);
-        bool is_large = MAX(change->before, change->after) > LARGE_CHANGE * MIN(change->before, change->after);
-        g_autofree char *before = format_milliseconds(change->before), *after = format_milliseconds(change->after);
+        bool is_large =
+            MAX(change->before, change->after) > LARGE_CHANGE * MIN(change->before, change->after);
+
+        if (direction)
+            return TINT_SAME + direction * (is_large ? 2 : 1);
+    }
+    return TINT_SAME;
+}
+
+static int tint_of_frame(const struct frame *frame, GString *note, const void *data)
+{
+    const struct comparison *comparison = data;
+    uint32_t index = frame ? summary_find(comparison->pairing.new, frame->name) : NO_FUNCTION;
+
+    if (index == NO_FUNCTION)
+        return TINT_SAME;
+    for (int extent = 0; extent < EXTENTS; extent++) {
+        const struct change *change = &compared_at(comparison, index)->change[extent];
+        g_autofree char *before = format_milliseconds(change->before),
+                        *after = format_milliseconds(change->after);
         g_autofree char *growth = format_growth(change);
 
-        g_string_append_printf(note, "\n%s, on all paths: %s → %s %s", extent == EXTENT_OWN ? "Own" : "Total", before,
-                               after, growth);
-        if (direction)
-            tint = TINT_SAME + direction * (is_large ? 2 : 1);
+        g_string_append_printf(note, "\n%s, on all paths: %s → %s %s", extent == EXTENT_OWN ? "Own" : "Total",
+                               before, after, growth);
     }
-    return tint;
+    return (int)tint_of_function(comparison, compared_at(comparison, index));
 }
 
 static void write_graph(const struct document *document, bool is_embedded, FILE *out)
@@ -79,9 +91,10 @@ static void write_graph(const struct document *document, bool is_embedded, FILE 
     g_autoptr(Profile) profile = profile_of_tree(verdict->new, verdict->clock);
     g_autofree char *before = format_milliseconds(verdict->comparison->whole.before);
     g_autofree char *after = format_milliseconds(verdict->comparison->whole.after);
-    g_autofree char *facts = g_strdup_printf("%s → %s of %s time a run · new CPU times divided by %.2f", before, after,
-                                             verdict->clock == CLOCK_CPU ? "CPU" : "wall", verdict->comparison->runner.slowness);
-    struct recoloring recoloring = {tints, TINTS, tint_of, verdict->comparison, facts, is_embedded};
+    g_autofree char *facts =
+        g_strdup_printf("%s → %s of %s time a run · new CPU times divided by %.2f", before, after,
+                        verdict->clock == CLOCK_CPU ? "CPU" : "wall", verdict->comparison->runner.slowness);
+    struct recoloring recoloring = {tints, TINTS, tint_of_frame, verdict->comparison, facts, is_embedded};
 
     flamegraph_write_recolored(
         &(struct document){.profile = profile, .selection = &(struct selection){0}, .title = document->title},
@@ -111,7 +124,6 @@ static void write_row(const char *style, const char *tag, const char *const *cel
 void verdict_write_html(const struct document *document, FILE *out)
 {
     const struct verdict *verdict = document->subject;
-    g_autoptr(GString) unused = g_string_new(NULL);
 
     fputs("<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
           "<meta name=\"viewport\" content=\"width=device-width\">\n<link rel=\"icon\" href=\"data:,\">\n",
@@ -126,7 +138,8 @@ void verdict_write_html(const struct document *document, FILE *out)
     for (guint i = 0; i < MIN(verdict->ranked->len, TABLE_LENGTH / 2); i++) {
         g_auto(GStrv) cells = verdict_table_row(verdict, i);
 
-        write_row(tints[tint_of_function(verdict->comparison, verdict->ranked->pdata[i])].style, "td", (const char *const *)cells, out);
+        write_row(tints[tint_of_function(verdict->comparison, verdict->ranked->pdata[i])].style, "td",
+                  (const char *const *)cells, out);
     }
     fputs("\n</table>\n<p>" TABLE_LEGEND "</p>\n", out);
     write_graph(document, true, out);

@@ -22,8 +22,8 @@ void finding_write_text(const struct finding *finding, const char *indent, FILE 
 
 static void write_text_row(const char *const *cells, FILE *out)
 {
-    fprintf(out, "%10s %9s %9s %13s %9s %9s %-7s %s\n", cells[0], cells[1], cells[2], cells[3], cells[4], cells[5],
-            cells[6], cells[7]);
+    fprintf(out, "%10s %9s %9s %13s %9s %9s %-7s %s\n", cells[0], cells[1], cells[2], cells[3], cells[4],
+            cells[5], cells[6], cells[7]);
 }
 
 static void write_text_table(const struct verdict *verdict, FILE *out)
@@ -88,7 +88,8 @@ static void write_markdown_table(const struct verdict *verdict, FILE *out)
     for (int column = 0; column < TABLE_COLUMNS; column++)
         fprintf(out, "| %s ", table_heads[column]);
     fputs("|\n|--:|--:|--:|--:|--:|--:|---|---|\n", out);
-    for (guint i = 0; i < MIN(verdict->ranked->len, verdict->headline ? CHECK_TABLE_LENGTH : TABLE_LENGTH); i++) {
+    for (guint i = 0; i < MIN(verdict->ranked->len, verdict->headline ? CHECK_TABLE_LENGTH : TABLE_LENGTH);
+         i++) {
         g_auto(GStrv) cells = verdict_table_row(verdict, i);
 
         for (int column = 0; column < TABLE_COLUMNS - 1; column++)

@@ -31,6 +31,7 @@ struct picture {
     uint64_t narrowest; /* in samples, of the boxes drawn */
     uint32_t rows;
     bool has_color[COLORS];
+    const struct recoloring *recoloring; /* or NULL */
     FILE *out;
 };
 
@@ -86,15 +87,20 @@ static void write_box(const struct picture *picture, const struct call_node *nod
     double samples = picture->aggregate->samples, scale = (WIDTH - 2 * MARGIN) / samples;
     double x = MARGIN + start * scale, width = node->total * scale;
     uint32_t y = HEADER + node->depth * ROW;
+    const struct recoloring *recoloring = picture->recoloring;
+    g_autoptr(GString) note = g_string_new(NULL);
+    const struct color_names *color =
+        recoloring ? &recoloring->colors[recoloring->color_of(frame, note, recoloring->data)]
+                   : &color_names[frame ? frame_color(frame) : COLOR_OTHER];
     FILE *out = picture->out;
 
-    fprintf(out, "<g class=\"%s shade%u\" data-box=\"%" PRIu64 " %" PRIu64 " %u\"><title>",
-            color_names[frame ? frame_color(frame) : COLOR_OTHER].style, frame ? frame_shade(frame) : 0,
-            start, node->total, node->depth);
+    fprintf(out, "<g class=\"%s shade%u\" data-box=\"%" PRIu64 " %" PRIu64 " %u\"><title>", color->style,
+            frame ? frame_shade(frame) : 0, start, node->total, node->depth);
     write_markup_text(label, -1, out);
-    fprintf(out, "&#10;%" PRIu64 " sample%s, %.2f%%</title>", node->total, node->total == 1 ? "" : "s",
+    fprintf(out, "&#10;%" PRIu64 " sample%s, %.2f%%", node->total, node->total == 1 ? "" : "s",
             100.0 * node->total / samples);
-    fprintf(out, "<rect x=\"%.2f\" y=\"%u\" width=\"%.2f\" height=\"%d\" rx=\"2\"/>", x, y,
+    write_markup_text(note->str, -1, out);
+    fprintf(out, "</title><rect x=\"%.2f\" y=\"%u\" width=\"%.2f\" height=\"%d\" rx=\"2\"/>", x, y,
             width - MIN(1, width / 4), ROW - 1);
     fprintf(out, "<text x=\"%.1f\" y=\"%u\">", x + PADDING, y + 13);
     write_fitted_label(label, (width - 2 * PADDING) / COLUMN, out);
@@ -124,17 +130,19 @@ static void write_boxes(const struct picture *picture)
 
 static void write_legend(const struct picture *picture)
 {
+    const struct recoloring *recoloring = picture->recoloring;
+    const struct color_names *colors = recoloring ? recoloring->colors : color_names;
     int x = -MARGIN;
 
     fputs("<svg id=\"legend\" x=\"100%\" overflow=\"visible\">\n", picture->out);
-    for (int color = COLORS - 1; color >= 0; color--) {
-        if (!picture->has_color[color])
+    for (int color = (recoloring ? recoloring->color_count : COLORS) - 1; color >= 0; color--) {
+        if (!recoloring && !picture->has_color[color])
             continue;
-        x -= 34 + 6 * (int)strlen(color_names[color].legend);
+        x -= 34 + 6 * (int)strlen(colors[color].legend);
         fprintf(picture->out,
                 "<rect class=\"%s\" x=\"%d\" y=\"49\" width=\"10\" height=\"10\" rx=\"3\"/>"
                 "<text x=\"%d\" y=\"58\">%s</text>\n",
-                color_names[color].style, x + 14, x + 29, color_names[color].legend);
+                colors[color].style, x + 14, x + 29, colors[color].legend);
     }
     fputs("</svg>\n", picture->out);
 }
@@ -165,7 +173,7 @@ static void write_heading(const struct picture *picture, const struct document *
     fprintf(picture->out, "<text id=\"title\" x=\"%d\" y=\"32\">", MARGIN);
     write_markup_text(document->title, -1, picture->out);
     fprintf(picture->out, "</text>\n<text id=\"facts\" x=\"%d\" y=\"58\">", MARGIN);
-    write_markup_text(line->str, -1, picture->out);
+    write_markup_text(picture->recoloring ? picture->recoloring->facts : line->str, -1, picture->out);
     fputs("</text>\n", picture->out);
 }
 
@@ -183,17 +191,20 @@ static void write_footer(const struct picture *picture, uint32_t y)
     fputs("</text>\n", picture->out);
 }
 
-void flamegraph_write(const struct document *document, FILE *out)
+void flamegraph_write_recolored(const struct document *document, const struct recoloring *recoloring,
+                                FILE *out)
 {
     g_autoptr(Aggregate) aggregate = aggregate_new(document->profile, document->selection);
     g_autoptr(GArray) tree = aggregate_call_tree(aggregate, NULL);
-    struct picture picture = {aggregate, (const void *)tree->data, tree->len, .out = out};
+    struct picture picture = {aggregate, (const void *)tree->data, tree->len, .recoloring = recoloring,
+                              .out = out};
 
     choose_boxes(&picture);
 
     uint32_t height = HEADER + picture.rows * ROW + FOOTER;
+    if (!recoloring || !recoloring->is_embedded)
+        fputs("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n", out);
     fprintf(out,
-            "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
             "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%u\" viewBox=\"0 0 %d %u\" "
             "data-geometry=\"%d %d %.2f\">\n<style>\n%s</style>\n"
             "<rect id=\"paper\" width=\"100%%\" height=\"100%%\" rx=\"8\"/>\n",
@@ -203,4 +214,9 @@ void flamegraph_write(const struct document *document, FILE *out)
     write_boxes(&picture);
     write_footer(&picture, height - 13);
     fprintf(out, "<script><![CDATA[\n\"use strict\";\n%s]]></script>\n</svg>\n", asset_flamegraph_script);
+}
+
+void flamegraph_write(const struct document *document, FILE *out)
+{
+    flamegraph_write_recolored(document, NULL, out);
 }

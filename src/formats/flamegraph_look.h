@@ -28,5 +28,20 @@ enum frame_color frame_color(const struct frame *frame);
 /* From 0 to 3, the same for all frames of a file. */
 unsigned frame_shade(const struct frame *frame);
 
+/* For a graph whose colours tell something other than the kind of frame. */
+struct recoloring {
+    const struct color_names *colors;
+    int color_count;
+    /* An index into `colors`. It may add printable lines to the frame's tooltip. The root's frame is NULL. */
+    int (*color_of)(const struct frame *frame, GString *note, const void *data);
+    const void *data;
+    const char *facts; /* the line below the title */
+    bool is_embedded;  /* in an HTML page */
+};
+
+struct document;
+void flamegraph_write_recolored(const struct document *document, const struct recoloring *recoloring,
+                                FILE *out);
+
 /* Writes `length` bytes of printable text, or all if that is -1, as the content of an XML or HTML element. */
 void write_markup_text(const char *printable, gssize length, FILE *out);
