@@ -103,6 +103,8 @@ def report(args: argparse.Namespace, program: str, old_pool: Path, new_pool: Pat
     results = compare(args, olds, sames, scratch)
     verdicts = Counter(result["verdict"] for result in results)
     print(f"  of {len(results)}: false alarms {verdicts['fail']}, inconclusive {verdicts['inconclusive']}")
+    for function, count in Counter(row["function"] for result in results for row in result["regressions"]).items():
+        print(f"    {count} for {function}")
 
     results = compare(args, olds, sloweds, scratch)
     verdicts = Counter(result["verdict"] for result in results)

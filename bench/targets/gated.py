@@ -1,7 +1,7 @@
 """Real programs for the benchmark of `check`: gated.py PROGRAM [--slowed].
 
-Each has one library function that takes about a tenth of its time. With --slowed, every fourth call of that
-function is made twice, so the function takes 25% longer and the extra time lies where its time always does.
+Each has one library function that takes about a tenth of its time. With --slowed, some calls of that function
+are made twice, so that it takes about 25% longer and the extra time lies where its time always does.
 """
 import argparse
 import importlib
@@ -39,22 +39,23 @@ def run_yaml() -> None:
         yaml.compose(text)
 
 
-# The program, and the module and name of its function.
-PROGRAMS: dict[str, tuple[Callable[[], None], str, str]] = {
-    "pytest": (run_pytest, "ast", "copy_location"),
-    "docutils": (run_docutils, "docutils.frontend", "OptionParser.__init__"),
-    "yaml": (run_yaml, "yaml.emitter", "Emitter.analyze_scalar"),
+# The program, the module and name of its function, and how many calls in 16 are repeated. A repeated call
+# finds the caches warm, so a function that touches much memory needs more than 4.
+PROGRAMS: dict[str, tuple[Callable[[], None], str, str, int]] = {
+    "pytest": (run_pytest, "ast", "copy_location", 4),
+    "docutils": (run_docutils, "docutils.frontend", "OptionParser.__init__", 5),
+    "yaml": (run_yaml, "yaml.emitter", "Emitter.analyze_scalar", 4),
 }
 
 
-def wrap(module: str, name: str, slowed: bool) -> None:
+def wrap(module: str, name: str, repeated: int) -> None:
     """The unchanged program gets the wrapper too, so that only the repeated calls differ."""
     *classes, attribute = name.split(".")
     owner = importlib.import_module(module)
     for part in classes:
         owner = getattr(owner, part)
     function = getattr(owner, attribute)
-    repeats = itertools.cycle([False, False, False, slowed])
+    repeats = itertools.cycle([(call + 1) * repeated % 16 < repeated for call in range(16)])
 
     def wrapper(*args: Any, **kwargs: Any) -> Any:
         if next(repeats):
@@ -69,9 +70,9 @@ def main() -> None:
     parser.add_argument("program", choices=PROGRAMS)
     parser.add_argument("--slowed", action="store_true")
     args = parser.parse_args()
-    run, module, name = PROGRAMS[args.program]
+    run, module, name, repeated = PROGRAMS[args.program]
     sys.dont_write_bytecode = True
-    wrap(module, name, args.slowed)
+    wrap(module, name, repeated if args.slowed else 0)
     run()
 
 

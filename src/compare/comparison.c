@@ -4,10 +4,12 @@
 
 #include "base/cleanup.h"
 #include "compare/statistics.h"
+#include "profile/frame.h"
 
-#define FALSE_ALARMS 0.02 /* shared among all the tests of a comparison */
+#define FALSE_ALARMS atof(getenv("FA") ?: "0.04") /* shared among all the tests of a comparison */
+#define WHOLE_FALSE_ALARMS 0.005
 #define LEAST_WEIGHT 1e-4
-#define PASSES_THROUGH 0.9   /* a function that has this much of its time in one place adds no test */
+#define GC_SCATTER 0.05      /* the collector waits for memory, which it shares with every neighbour */
 #define SMALLEST_MOVE 0.0025 /* of the basis; smaller functions come and go by chance */
 #define LIKELY 0.84          /* errors past the limit at which 4 changes of 5 are caught */
 #define WANTED_SENSITIVITY 3 /* thresholds */
@@ -24,10 +26,14 @@ static void work_clear(struct work *work)
     side_clear(&work->new);
 }
 
-/* More runs do nothing against the scatter between machines. */
+/* A function helps to measure the runner, so an error in that which is small beside its own cancels out.
+ * More runs do nothing against the scatter between machines. */
 static double error_of(const struct runner *runner, double before, double run_variance)
 {
-    return sqrt(run_variance + pow(before * runner->error, 2) + pow(before * runner->scatter, 2));
+    double of_runner = pow(before * runner->error, 2);
+
+    return sqrt(run_variance + of_runner * of_runner / (run_variance + of_runner) +
+                pow(before * runner->scatter, 2));
 }
 
 static void add_function(struct work *work, uint32_t old, uint32_t new)
@@ -41,10 +47,12 @@ static void add_function(struct work *work, uint32_t old, uint32_t new)
     for (int extent = 0; extent < EXTENTS; extent++) {
         struct estimate before = side_estimate_function(&work->old, old, extent);
         struct estimate after = side_estimate_function(&work->new, new, extent);
+        double memory_noise = g_str_equal(compared.key, MARKER_GC) ? pow(GC_SCATTER * before.mean, 2) : 0;
 
-        compared.change[extent] = (struct change){
-            before.mean, after.mean,
-            .error = error_of(&work->comparison->runner, before.mean, before.variance + after.variance)};
+        compared.change[extent] =
+            (struct change){before.mean, after.mean,
+                            .error = error_of(&work->comparison->runner, before.mean,
+                                              before.variance + after.variance + memory_noise)};
     }
     g_array_append_val(work->comparison->functions, compared);
 }
@@ -107,19 +115,19 @@ static double share_of(const struct comparison *comparison, const struct change 
     return (change->before + change->after) / 2 / comparison->basis;
 }
 
-/* By function: the largest part of its total that is tested already, as its own time or a callee's total. */
+/* By function: the largest part of its total that is tested anyway, as its own time or a callee's total. */
 static double *largest_parts(const struct comparison *comparison)
 {
     double *parts = g_new0(double, comparison->functions->len + 1);
+    const struct summary *summary = comparison->pairing.new;
 
     for (uint32_t i = 0; i < comparison->functions->len; i++)
         parts[i] = compared_at(comparison, i)->change[EXTENT_OWN].after;
-    for (uint32_t i = 0; i < comparison->pairing.new->functions->len; i++) {
-        uint32_t caller = comparison->pairing.new_callers[i];
-        double total = compared_at(comparison, i)->change[EXTENT_TOTAL].after;
+    for (uint32_t i = 0; i < summary->calls->len; i++) {
+        const struct summary_call *call = summary_call(summary, i);
+        double time = call->time / summary->runs->len / comparison->runner.slowness;
 
-        if (caller != NO_FUNCTION && total <= compared_at(comparison, caller)->change[EXTENT_TOTAL].after)
-            parts[caller] = MAX(parts[caller], total);
+        parts[call->caller] = MAX(parts[call->caller], time);
     }
     return parts;
 }
@@ -142,8 +150,9 @@ static double set_limits(struct comparison *comparison)
         const struct change *changes = compared_at(comparison, i)->change;
 
         weights += weight_of(comparison, &changes[EXTENT_OWN]);
-        if (parts[i] < PASSES_THROUGH * changes[EXTENT_TOTAL].after)
-            weights += weight_of(comparison, &changes[EXTENT_TOTAL]);
+        if (parts[i] < changes[EXTENT_TOTAL].after)
+            weights +=
+                weight_of(comparison, &changes[EXTENT_TOTAL]) * (1 - parts[i] / changes[EXTENT_TOTAL].after);
     }
 
     double chance = FALSE_ALARMS / MAX(weights, 1);
@@ -167,11 +176,12 @@ static void measure_sensitivity(const struct work *work, double limit)
     double time = TYPICAL_SHARE * comparison->basis, errors = limit + LIKELY;
     double wanted = WANTED_SENSITIVITY * MAX(comparison->criteria.threshold, FINEST_THRESHOLD);
     double old = side_typical_variance(&work->old, time), new = side_typical_variance(&work->new, time);
+    double error = error_of(&comparison->runner, time, old + new);
     double room = pow(wanted / errors, 2) - pow(comparison->runner.scatter, 2);
-    double of_one_run = (old * work->old.runs + new * work->new.runs) / (time * time) +
-                        pow(comparison->runner.error, 2) * MIN(work->old.runs, work->new.runs);
+    double of_one_run = (old * work->old.runs + new * work->new.runs) / (old + new) *
+                        (pow(error / time, 2) - pow(comparison->runner.scatter, 2));
 
-    comparison->sensitivity = errors * error_of(&comparison->runner, time, old + new) / time;
+    comparison->sensitivity = errors * error / time;
     comparison->wanted_sensitivity = wanted;
     if (comparison->sensitivity > wanted)
         comparison->runs_needed = room > 0 ? ceil(of_one_run / room) : INFINITY;
@@ -182,7 +192,7 @@ static void compare_wholes(const struct work *work)
     struct estimate before = side_estimate_whole(&work->old), after = side_estimate_whole(&work->new);
 
     work->comparison->whole = (struct change){before.mean, after.mean, sqrt(before.variance + after.variance),
-                                              student_limit(FALSE_ALARMS / 4, work->comparison->freedom)};
+                                              student_limit(WHOLE_FALSE_ALARMS, work->comparison->freedom)};
 }
 
 static void regression_clear(void *regression)

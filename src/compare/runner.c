@@ -13,7 +13,10 @@
 #define LONE_VOTE 0.7
 #define MEDIAN_OF_NORMAL 0.6745
 #define SCATTER_STEP 0.005
-#define LEAST_SCATTER 0.015
+#define LEAST_SCATTER 0.01
+#define UNEVENNESS                                                                                           \
+    atof(getenv("K") ?: "0.12") /* a runner that differs does not do so equally for all code                 \
+                                 */
 #define MOST_SCATTER 0.3
 
 enum {
@@ -138,7 +141,7 @@ static struct consensus find_consensus(const GArray *witnesses)
 /* The least that leaves half of the witnesses within the median distance of a normal variable. */
 static double measure_scatter(const GArray *witnesses, double change)
 {
-    double scatter = LEAST_SCATTER;
+    double scatter = CLAMP(UNEVENNESS * fabs(change), LEAST_SCATTER, MOST_SCATTER);
 
     while (witnesses->len >= FEWEST_FOR_SCATTER && scatter < MOST_SCATTER) {
         double near = 0, all = 0;
@@ -153,7 +156,7 @@ static double measure_scatter(const GArray *witnesses, double change)
             near += distance <= MEDIAN_OF_NORMAL * sqrt(witness->variance + scatter * scatter) ? witness->vote
                                                                                                : 0;
         }
-        if (near >= all / 2)
+        if (near >= all * atof(getenv("NEAR") ?: "0.25"))
             break;
         scatter += SCATTER_STEP;
     }
