@@ -90,6 +90,8 @@ check: $(BUILD)/pyframetop $(BUILD)/run-tests
 bench: node_modules build/browser $(BUILD)/make_recording $(BUILD)/pyframetop $(BUILD)/floor
 	python3 bench/sampler.py
 	python3 bench/top.py
+	@tools/packages install bench
+	python3 bench/check.py
 	python3 bench/recording.py
 	python3 bench/convert.py
 	python3 bench/native.py

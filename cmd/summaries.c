@@ -71,14 +71,41 @@ bool comparing_parse(struct comparing *comparing, GOptionContext *context, char 
            outputs_spare(&comparing->outputs, comparing->inputs, error);
 }
 
-bool comparing_load(struct comparing *comparing, struct verdict *verdict, GError **error)
+struct loading {
+    const char *path;
+    GError *error;
+};
+
+static void *load(void *data)
+{
+    struct loading *loading = data;
+
+    return summaries_load(loading->path, &loading->error);
+}
+
+/* Parsing is most of the work, so the two files are read side by side. */
+static bool load_both(struct comparing *comparing, GError **error)
 {
     char **inputs = comparing->inputs;
+    struct loading old = {.path = inputs[0]}, new = {.path = inputs[1] ?: inputs[0]};
 
-    if (inputs[1] && !(comparing->old = summaries_load(inputs[0], error)))
-        return false;
-    comparing->new = summaries_load(inputs[1] ?: inputs[0], error);
-    if (!comparing->new)
+    if (inputs[1] && g_str_equal(old.path, "-") && g_str_equal(new.path, "-"))
+        return fail(error, "only one of the files can be standard input");
+
+    GThread *thread = inputs[1] ? g_thread_new("load", load, &old) : NULL;
+
+    comparing->new = load(&new);
+    comparing->old = thread ? g_thread_join(thread) : NULL;
+    if (!old.error && !new.error)
+        return true;
+    g_propagate_error(error, old.error ?: g_steal_pointer(&new.error));
+    g_clear_error(&new.error);
+    return false;
+}
+
+bool comparing_load(struct comparing *comparing, struct verdict *verdict, GError **error)
+{
+    if (!load_both(comparing, error))
         return false;
     if (comparing->old)
         comparing->comparison = comparison_new(comparing->old, comparing->new, &comparing->criteria);

@@ -26,7 +26,8 @@ struct observed_thread {
     struct sample run;
     uint64_t run_start;
     GArray *run_waiting;  /* in place of the run's stack, while its names are not known; or NULL */
-    uint64_t cpu_counted; /* how much of the task's CPU time has gone to samples */
+    uint64_t cpu_counted; /* how much of the task's CPU time has gone to samples, or to `cpu_owed` */
+    int64_t cpu_owed;
 };
 
 struct observer {

@@ -19,6 +19,10 @@
 #define SHORTEST_SEARCH_INTERVAL NS_PER_MS
 #define LONGEST_SEARCH_INTERVAL (100 * NS_PER_MS)
 
+enum {
+    CPU_SPREAD = 32 /* samples */
+};
+
 struct sampler {
     struct sampler_options options;
     struct process *process;
@@ -36,7 +40,7 @@ struct sampler {
     uint64_t samples, running_samples;
     sigset_t signals;
     GRand *jitter;
-    int64_t start, due, signals_checked;
+    int64_t start, due, last_tick, signals_checked;
     int64_t slot; /* each period is a slot, with one tick at a random time in it */
 };
 
@@ -168,6 +172,8 @@ static void count_run(struct sampler *sampler, struct observed_thread *thread)
     thread->run.cpu_us = 0;
 }
 
+/* A late tick tends to come when the target makes a system call, which must not be blamed for the whole gap.
+ * So a sample takes one period's worth, and the rest is spread over those that follow. */
 static uint32_t take_cpu_us(struct sampler *sampler, struct observed_thread *thread, int64_t now)
 {
     struct task *task = thread->task;
@@ -178,10 +184,16 @@ static uint32_t take_cpu_us(struct sampler *sampler, struct observed_thread *thr
     if (!task->arrivals) /* the kernel does not count */
         return sampler->facts.period / NS_PER_US;
 
-    uint64_t used = task->cpu_time - MIN(thread->cpu_counted, task->cpu_time);
+    int64_t used = (int64_t)(task->cpu_time - MIN(thread->cpu_counted, task->cpu_time));
+    int64_t period = sampler->facts.period, gap = MAX(now - sampler->last_tick, MIN(used, period));
 
     thread->cpu_counted = task->cpu_time;
-    return MIN(used / NS_PER_US, MAX_SAMPLE_CPU_US);
+    if (!used)
+        return 0;
+
+    int64_t taken = MAX((int64_t)((double)used * period / gap) + thread->cpu_owed / CPU_SPREAD, 0);
+    thread->cpu_owed += used - taken;
+    return MIN((taken + NS_PER_US / 2) / NS_PER_US, MAX_SAMPLE_CPU_US);
 }
 
 static void count_all_runs(struct sampler *sampler)
@@ -278,6 +290,7 @@ static bool tick(struct sampler *sampler, int64_t now)
     }
     backlog_advance(sampler->backlog);
     sampler->facts.ticks++;
+    sampler->last_tick = now;
     return true;
 }
 

@@ -13,7 +13,7 @@ struct sampler_options {
     gboolean nonblocking;
     gboolean full_filenames;
     struct jit_options jit;
-    /* Give each sample of a running thread the CPU time that the thread has used since its last such sample.
+    /* Give each sample of a running thread its part of the CPU time that the thread has used.
      * Their number alone also counts the wait for a CPU. */
     bool measure_cpu;
     gboolean by_task;   /* --async */

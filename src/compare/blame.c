@@ -1,7 +1,7 @@
 /* Every caller of a slower function is slower too. This finds the functions where the time was added. */
 #include "compare/comparison.h"
 
-#define NEARLY_ALL 0.85
+#define NEARLY_ALL 0.8
 #define MOST 0.6
 
 enum {

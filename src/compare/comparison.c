@@ -6,7 +6,9 @@
 #include "compare/statistics.h"
 #include "profile/frame.h"
 
-#define FALSE_ALARMS atof(getenv("FA") ?: "0.04") /* shared among all the tests of a comparison */
+/* Shared among all the tests of a comparison. The real rate is far lower, as errors are never taken for less
+ * than those of sampling, and a change must be large as well. */
+#define FALSE_ALARMS 0.05
 #define WHOLE_FALSE_ALARMS 0.005
 #define LEAST_WEIGHT 1e-4
 #define GC_SCATTER 0.05      /* the collector waits for memory, which it shares with every neighbour */

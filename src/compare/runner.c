@@ -14,9 +14,7 @@
 #define MEDIAN_OF_NORMAL 0.6745
 #define SCATTER_STEP 0.005
 #define LEAST_SCATTER 0.01
-#define UNEVENNESS                                                                                           \
-    atof(getenv("K") ?: "0.12") /* a runner that differs does not do so equally for all code                 \
-                                 */
+#define UNEVENNESS 0.1 /* a runner that differs does not do so equally for all code */
 #define MOST_SCATTER 0.3
 
 enum {
@@ -138,7 +136,8 @@ static struct consensus find_consensus(const GArray *witnesses)
     return best;
 }
 
-/* The least that leaves half of the witnesses within the median distance of a normal variable. */
+/* Half of the witnesses should lie within the median distance of a normal variable. They are few, so only
+ * less than a quarter is taken as a sign of scatter. */
 static double measure_scatter(const GArray *witnesses, double change)
 {
     double scatter = CLAMP(UNEVENNESS * fabs(change), LEAST_SCATTER, MOST_SCATTER);
@@ -156,7 +155,7 @@ static double measure_scatter(const GArray *witnesses, double change)
             near += distance <= MEDIAN_OF_NORMAL * sqrt(witness->variance + scatter * scatter) ? witness->vote
                                                                                                : 0;
         }
-        if (near >= all * atof(getenv("NEAR") ?: "0.25"))
+        if (near >= all / 4)
             break;
         scatter += SCATTER_STEP;
     }

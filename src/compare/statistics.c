@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#define PRIOR_FREEDOM atof(getenv("D0") ?: "4") /* the typical variance counts as much as this many runs */
+#define PRIOR_FREEDOM 3.0 /* the typical variance counts as much as this many runs */
 #define ROUNDING_VARIANCE (1.0 / 12)
 #define LEAST_DISPERSION 0.02
 #define USUAL_DISPERSION 0.05
