@@ -20,11 +20,6 @@ static double wallace_factor(double freedom)
     return (8 * freedom + 1) / (8 * freedom + 3);
 }
 
-double student_tail(double t, double freedom)
-{
-    return erfc(copysign(wallace_factor(freedom) * sqrt(freedom * log1p(t * t / freedom)), t) / M_SQRT2) / 2;
-}
-
 double student_limit(double chance, double freedom)
 {
     double low = 0, high = 10;

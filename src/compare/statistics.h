@@ -3,8 +3,7 @@
 
 #include "compare/summary.h"
 
-/* The chance that a t statistic exceeds `t`, and the reverse, for a `chance` of at most a half. */
-double student_tail(double t, double freedom);
+/* What a t statistic exceeds with this chance, which is at most a half. */
 double student_limit(double chance, double freedom);
 
 /* A mean over the runs, and the variance of that mean. */
