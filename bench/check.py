@@ -88,8 +88,9 @@ def describe(runs: list[Path], function: str) -> str:
     cpu = [snapshot["runs"][0]["cpu"] for snapshot in snapshots]
     elapsed = statistics.mean(snapshot["runs"][0]["elapsed"] for snapshot in snapshots)
     share = sum(snapshot["functions"][function]["total_cpu"][0] for snapshot in snapshots) / sum(cpu)
-    return (f"{len(runs)} runs of {statistics.mean(cpu) / 1000:.1f} s CPU "
-            f"(±{statistics.stdev(cpu) / statistics.mean(cpu):.0%}) in {elapsed / 1000:.1f} s, share {share:.1%}")
+    mean = statistics.mean(cpu)
+    return (f"{len(runs)} runs of {mean / 1000:.1f} s CPU (±{statistics.stdev(cpu) / mean:.0%}) "
+            f"in {elapsed / 1000:.1f} s, share {share:.1%}")
 
 
 def report(args: argparse.Namespace, program: str, old_pool: Path, new_pool: Path, scratch: Path) -> None:
@@ -103,13 +104,15 @@ def report(args: argparse.Namespace, program: str, old_pool: Path, new_pool: Pat
     results = compare(args, olds, sames, scratch)
     verdicts = Counter(result["verdict"] for result in results)
     print(f"  of {len(results)}: false alarms {verdicts['fail']}, inconclusive {verdicts['inconclusive']}")
-    for function, count in Counter(row["function"] for result in results for row in result["regressions"]).items():
+    blamed = Counter(row["function"] for result in results for row in result["regressions"])
+    for function, count in blamed.items():
         print(f"    {count} for {function}")
 
     results = compare(args, olds, sloweds, scratch)
     verdicts = Counter(result["verdict"] for result in results)
-    named = sum(any(row["function"] == SLOWED[program] for row in result["regressions"]) for result in results)
-    on_path = sum(any(SLOWED[program] in row["path"] for row in result["regressions"]) for result in results)
+    found = [result["regressions"] for result in results]
+    named = sum(any(row["function"] == SLOWED[program] for row in rows) for rows in found)
+    on_path = sum(any(SLOWED[program] in row["path"] for row in rows) for rows in found)
     print(f"  of {len(results)}: caught {verdicts['fail']}, named {named}, on the path shown {on_path}, "
           f"inconclusive {verdicts['inconclusive']}, passed {verdicts['pass']}", flush=True)
 
@@ -119,7 +122,7 @@ def write_large(path: Path, functions: int, chance: random.Random) -> None:
         return [round(chance.gauss(100, 10)) for _ in range(RUNS)]
 
     keys = [f"Class{i}.method (package/module{i // 20}.py)" for i in range(functions)]
-    rows = {key: {"own_cpu": (own := times()), "total_cpu": own, "callers": {keys[i // 2]: 60, keys[i // 3]: 40}}
+    rows = {key: {"own_cpu": times(), "total_cpu": times(), "callers": {keys[i // 2]: 60, keys[i // 3]: 40}}
             for i, key in enumerate(keys)}
     run = dict.fromkeys(["elapsed", "cpu", "cpu_samples", "wall", "wall_samples"], 100 * functions)
     path.write_text(json.dumps({"format": "pyframetop snapshot", "version": 1, "runs": [run] * RUNS,

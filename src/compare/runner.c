@@ -10,6 +10,7 @@
 #define AGREEMENT 0.06        /* functions whose changes differ by about this much agree */
 #define SAME_MACHINE 0.05     /* a change within about this of none is believed more readily... */
 #define SAME_MACHINE_ODDS 2.0 /* ...by this much */
+#define SETTLED 0.0005
 #define LONE_VOTE 0.7
 #define MEDIAN_OF_NORMAL 0.6745
 #define SCATTER_STEP 0.005
@@ -19,6 +20,7 @@
 
 enum {
     FEWEST_SAMPLES = 8,
+    MOST_WITNESSES = 500, /* more only come from a file whose times do not add up */
     FEWEST_FOR_SCATTER = 8,
     CLIMBING_STEPS = 20,
 };
@@ -34,19 +36,21 @@ static bool add_witness(GArray *witnesses, const struct side sides[2], double se
                         const double whole[2])
 {
     struct witness witness = {.vote = LARGEST_VOTE};
+    bool is_sizeable = false;
 
     for (int i = 0; i < 2; i++) {
         struct estimate time = side_estimate(&sides[i], series[i]);
 
-        if (time.mean <= SMALLEST_SHARE * whole[i] ||
-            time.mean * sides[i].runs < FEWEST_SAMPLES * sides[i].grain)
+        if (time.mean * sides[i].runs <= FEWEST_SAMPLES * sides[i].grain)
             return false;
         witness.change += i ? log(time.mean) : -log(time.mean);
         witness.variance += time.variance / (time.mean * time.mean);
         witness.vote = MIN(witness.vote, time.mean / whole[i]);
+        is_sizeable |= time.mean > SMALLEST_SHARE * whole[i];
     }
-    g_array_append_val(witnesses, witness);
-    return true;
+    if (is_sizeable)
+        g_array_append_val(witnesses, witness);
+    return is_sizeable;
 }
 
 static GArray *list_witnesses(const struct pairing *pairing)
@@ -58,7 +62,8 @@ static GArray *list_witnesses(const struct pairing *pairing)
     double alone[2][MAX_RUNS], pooled[2][MAX_RUNS] = {{0}};
     GArray *witnesses = g_array_new(FALSE, FALSE, sizeof(struct witness));
 
-    for (uint32_t function = 0; function < pairing->new->functions->len; function++) {
+    for (uint32_t function = 0; function < pairing->new->functions->len && witnesses->len < MOST_WITNESSES;
+         function++) {
         const uint32_t pair[2] = {pairing->old_of[function], function};
 
         if (pair[0] == NO_FUNCTION)
@@ -112,6 +117,8 @@ static struct consensus climb(const GArray *witnesses, double change)
         }
         next.change /= weights;
         next.variance = 1 / weights;
+        if (fabs(next.change - found.change) < SETTLED)
+            return next;
         found = next;
     }
     return found;

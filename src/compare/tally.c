@@ -112,18 +112,24 @@ static uint32_t function_of(struct tally *tally, const struct profile *profile, 
 }
 
 /* Compiling and collecting strike wherever a counter happens to run over. Their time is kept apart from that
- * of the function that they interrupt, which is only noted as their caller. */
+ * of the function that they interrupt, which is only noted as their caller. All that runs within a compiler
+ * is its own time. */
 static void add_stack(struct tally *tally, const struct profile *profile, stack_id id, uint32_t *known)
 {
     const struct weight *weight = &g_array_index(tally->weights, struct weight, id);
     struct stack stack = profile_stack(profile, id);
     uint32_t *path = (uint32_t *)g_array_set_size(tally->path, stack.depth + 1)->data, depth = 0;
+    bool is_compiling = false;
 
     tally->mark++;
     for (uint32_t i = 0; i < stack.depth; i++) {
         enum time_kind kind = time_kind_of_frame(profile_frame(profile, stack.frames[i]));
-        uint32_t function = function_of(tally, profile, stack.frames[i], known);
 
+        if (is_compiling && kind != TIME_GC)
+            continue;
+        is_compiling = kind == TIME_JIT_COMPILE;
+
+        uint32_t function = function_of(tally, profile, stack.frames[i], known);
         if (depth && path[depth - 1] == function)
             continue;
         if (depth && (kind == TIME_GC || kind == TIME_JIT_COMPILE)) {

@@ -1,4 +1,6 @@
 /* check and diff, on made-up snapshots. */
+#include <jansson.h>
+
 #include "support/browser.h"
 #include "support/profiles.h"
 #include "support/pythons.h"
@@ -38,7 +40,7 @@ Test(check, names_the_function_with_its_path_and_no_caller)
                  0);
     cr_expect_float_eq(before, 300, 25);
     cr_expect_float_eq(after, 600, 35);
-    cr_expect(250 < low && low < high && high < 350);
+    cr_expect(low < 300 && 300 < high && high - low < 100);
     expect_text(format("%s;%s;%s", path[0], path[1], path[2]), PARSE);
 }
 

@@ -1,4 +1,5 @@
 /* snapshot and --hang-timeout, on real programs. */
+#include <jansson.h>
 #include <signal.h>
 #include <unistd.h>
 
@@ -62,15 +63,16 @@ Test(snapshot, takes_stretches_of_a_running_process_and_joins_files)
 {
     struct child *target =
         start_ready(WORDS(any_python(), "-uc", "def spin():\n print()\n while True: pass\nspin()"));
+    struct profile *example = example_profile();
+    double compiling = 2e-6 * (double)facts_sample_time(profile_facts(example));
 
     output_of(pyframetop(SNAPSHOT, "-p", target->pid_text, "-d", "300ms", "--runs", "2"));
-    output_of(
-        pyframetop(SNAPSHOT, "--from", scratch("s.json"), "--from", save(example_profile(), "run.pb.gz")));
+    output_of(pyframetop(SNAPSHOT, "--from", scratch("s.json"), "--from", save(example, "run.pb.gz")));
 
     g_autoptr(Summary) summary = open_snapshot("s.json");
     cr_expect_eq(summary->runs->len, 3);
     cr_expect_gt(own_time(summary, "spin (<string>)", CLOCK_CPU), 0);
-    cr_expect_float_eq(own_time(summary, "[jit compile]", CLOCK_CPU), 2 * 10 / 3.0, 0.5);
+    cr_expect_float_eq(own_time(summary, "[jit compile]", CLOCK_CPU), compiling / 3, 0.5);
 }
 
 Test(snapshot, a_run_that_fails_spares_the_baseline)
