@@ -96,6 +96,7 @@ bench: node_modules build/browser $(BUILD)/make_recording $(BUILD)/pyframetop $(
 	python3 bench/convert.py
 	python3 bench/native.py
 	python3 bench/jit.py
+	python3 bench/dump.py
 	node bench/pages.js
 
 tracked = $(shell git ls-files --cached --others --exclude-standard $(1))

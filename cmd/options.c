@@ -163,6 +163,7 @@ static bool parse_with_process(GOptionContext *context, char **argv, int count, 
         return false;
     if (target->core && (pid || sampling->nonblocking))
         return fail(error, "--core reads a file, not a process. Leave out %s", pid ? "-p" : "--nonblocking");
+    sampling->native_options.symbols_only = target->core && !sampling->native;
     sampling->native |= target->core != NULL;
     return check_native(sampling, error) && check_perf_map(target, error) &&
            options_parse_count("--pid", pid, G_MAXINT, &target->pid, error);

@@ -7,7 +7,7 @@
 
 struct target_options {
     int pid;              /* 0 with a command */
-    char *core;           /* for a command that has --core; it stands in for `pid`, and implies --native */
+    char *core;           /* for a command that has --core; it stands in for `pid`, and brings native frames */
     char **command;       /* what follows "--", or NULL */
     int64_t duration;     /* 0: until the target ends or a signal comes */
     int64_t hang_timeout; /* 0: none */

@@ -41,7 +41,7 @@ static bool follows_secret_name(const char *text, const char *end)
     const char *start = end;
 
     while (start > text && end - start < MAX_NAME_IN_TEXT &&
-           (g_ascii_isalnum(start[-1]) || strchr("_-\"'", start[-1])))
+           (g_ascii_isalnum(start[-1]) || strchr("_-\"'\\", start[-1])))
         start--;
 
     g_autofree char *name = g_strndup(start, end - start);
@@ -61,10 +61,13 @@ static size_t secret_after(const char *text, const char *at, size_t *skip)
     if (!follows_secret_name(text, at))
         return 0;
     *skip = 1 + strspn(at + 1, " ");
-    if (at[*skip] == '"' || at[*skip] == '\'') {
-        const char quote[] = {at[(*skip)++], '\0'};
 
-        return strcspn(at + *skip, quote);
+    const char *quote = at[*skip] == '"' ? "\"" : g_str_has_prefix(at + *skip, "\\'") ? "\\'" : NULL;
+    if (quote) {
+        *skip += strlen(quote);
+
+        const char *end = strstr(at + *skip, quote);
+        return end ? (size_t)(end - at) - *skip : strlen(at + *skip);
     }
     return strcspn(at + *skip, *at == '=' ? "&; \\" : "\\");
 }

@@ -45,7 +45,7 @@ def bounded(expected, password):
     loop, long_list, long_text, huge, deep = [], list(range(1000)), "x" * 100000, 2 ** 1000, [[[[[1]]]]]
     loop.append(loop)
     account, point, login, opaque, kind = Account(), Point(), Login("ann", password), iter(()), Account
-    settings, headers = {"db": {"PASSWORD": password}}, [("Authorization", password)]
+    settings, headers = {"db": {"PASSWORD": password}}, [("Authorization", password), "--token", password]
     accessToken, url = password, "postgres://ann:%s@db/x?secret=%s&a=1" % (password, password)
     try:
         raise KeyError("missing", 2)

@@ -22,6 +22,7 @@ Test(secrets, inside_text)
         {"host=db password=abc port=1", "host=db password=<masked> port=1"},
         {"{\"token\": \"a b\", \"n\": 1}", "{\"token\": \"<masked>\", \"n\": 1}"},
         {"Authorization: Bearer abc\\r\\nHost: x", "Authorization: <masked>\\r\\nHost: x"},
+        {"{\\'pwd\\': \\'a b\\'} secret=\\'c", "{\\'pwd\\': \\'<masked>\\'} secret=\\'<masked>"},
         {"key=", "key="},
         {"://", "://"},
     };
