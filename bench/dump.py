@@ -1,4 +1,4 @@
-"""Times dump on many threads, tasks and greenlets and on a large core. docs/performance.md explains the figures."""
+"""Times dump on large targets and a large core. docs/performance.md explains the figures."""
 import argparse
 import statistics
 import subprocess
@@ -10,9 +10,10 @@ from typing import Callable, Dict, List, Optional
 from profilers import PROFILER_CPU, PYFRAMETOP, pinned, program, running_target
 
 RUNS = 7
+Commands = Dict[str, List[str]]
 
 
-def compare(title: str, commands: Dict[str, List[str]], held_ms: Optional[Callable[[], float]] = None) -> None:
+def compare(title: str, commands: Commands, held_ms: Optional[Callable[[], float]] = None) -> None:
     """Tools take turns. `held_ms` gives the target's longest interruption since it was last called."""
     figures: Dict[str, Dict[str, List[float]]] = {tool: {} for tool in commands}
     for _ in range(RUNS):
@@ -20,17 +21,19 @@ def compare(title: str, commands: Dict[str, List[str]], held_ms: Optional[Callab
             if held_ms:
                 held_ms()
             start = time.monotonic()
-            done = subprocess.run(pinned(PROFILER_CPU, ["time", "-f", "%M", *command]), capture_output=True, check=True)
+            done = subprocess.run(pinned(PROFILER_CPU, ["time", "-f", "%M", *command]),
+                                  capture_output=True, check=True)
             run = {"ms": (time.monotonic() - start) * 1e3, "MB": int(done.stderr.split()[-1]) / 1024,
                    "lines": done.stdout.count(b"\n"), **({"held ms": held_ms()} if held_ms else {})}
             for column, figure in run.items():
                 figures[tool].setdefault(column, []).append(figure)
     print(f"\n{title:28}" + "".join(f"{column:>12}" for column in figures["ours"]))
     for tool, columns in figures.items():
-        print(f"{tool:28}" + "".join(f"{statistics.median(runs):12.2f}" for runs in columns.values()), flush=True)
+        medians = map(statistics.median, columns.values())
+        print(f"{tool:28}" + "".join(f"{median:12.2f}" for median in medians), flush=True)
 
 
-def ours(target: List[str], *flags: str) -> Dict[str, List[str]]:
+def ours(target: List[str], *flags: str) -> Commands:
     return {f"ours {flag}".strip(): [PYFRAMETOP, "dump", *target, *flag.split()] for flag in ("", *flags)}
 
 
@@ -49,7 +52,8 @@ def threads(scale: int) -> None:
 def tasks(scale: int) -> None:
     with running_target("py314", "stuck.py", "tasks", 10000 * scale) as target:
         peer = {"asyncio ps": [program("py314", "python"), "-m", "asyncio", "ps", str(target.pid)]}
-        compare(f"{10000 * scale} tasks", {**ours(["-p", str(target.pid)], "--json"), **(peer if scale == 1 else {})})
+        compare(f"{10000 * scale} tasks",
+                {**ours(["-p", str(target.pid)], "--json"), **(peer if scale == 1 else {})})
 
 
 def greenlets(scale: int) -> None:
@@ -60,11 +64,12 @@ def greenlets(scale: int) -> None:
 def core(scale: int) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         with running_target("py313", "stuck.py", "megabytes", 2048 * scale) as target:
-            subprocess.run(["gcore", "-o", f"{scratch}/core", str(target.pid)], capture_output=True, check=True)
+            subprocess.run(["gcore", "-o", f"{scratch}/core", str(target.pid)],
+                           capture_output=True, check=True)
         file = str(next(Path(scratch).iterdir()))
         peer = [program("pystack", "pystack"), "core", file, program("py313", "python")]
-        compare(f"{2 * scale} GB core",
-                {**ours(["--core", file], "--native"), "pystack": peer, "pystack --native-all": [*peer, "--native-all"]})
+        peers = {"pystack": peer, "pystack --native-all": [*peer, "--native-all"]}
+        compare(f"{2 * scale} GB core", {**ours(["--core", file], "--native"), **peers})
 
 
 def main() -> None:

@@ -163,8 +163,6 @@ static bool parse_with_process(GOptionContext *context, char **argv, int count, 
         return false;
     if (target->core && (pid || sampling->nonblocking))
         return fail(error, "--core reads a file, not a process. Leave out %s", pid ? "-p" : "--nonblocking");
-    sampling->native_options.symbols_only = target->core && !sampling->native;
-    sampling->native |= target->core != NULL;
     return check_native(sampling, error) && check_perf_map(target, error) &&
            options_parse_count("--pid", pid, G_MAXINT, &target->pid, error);
 }
@@ -174,6 +172,7 @@ bool options_parse_process(GOptionContext *context, char **argv, struct target_o
 {
     if (!parse_with_process(context, argv, g_strv_length(argv), target, error))
         return false;
+    target->sampling.native |= target->core != NULL; /* but lines only with --native */
     return target->pid || target->core ||
            fail(error, "no target. Name a process with -p PID, or a file with --core");
 }

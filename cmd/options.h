@@ -6,10 +6,10 @@
 #include "sampler.h"
 
 struct target_options {
-    int pid;              /* 0 with a command */
-    char *core;           /* for a command that has --core; it stands in for `pid`, and brings native frames */
-    char **command;       /* what follows "--", or NULL */
-    int64_t duration;     /* 0: until the target ends or a signal comes */
+    int pid;          /* 0 with a command */
+    char *core;       /* for a command that has --core; it stands in for `pid`, and brings native frames */
+    char **command;   /* what follows "--", or NULL */
+    int64_t duration; /* 0: until the target ends or a signal comes */
     int64_t hang_timeout; /* 0: none */
     struct sampler_options sampling;
     bool is_optional; /* set before parsing: the caller has another way to a target */

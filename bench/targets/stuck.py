@@ -1,6 +1,6 @@
 """usage: stuck.py threads|tasks|greenlets|megabytes COUNT. It prints a line when it is ready.
 
-With threads, the main one spins, and answers each line of input with its longest interruption since the last one.
+With threads, the main one spins, and answers each line of input with its longest recent interruption.
 """
 import asyncio
 import importlib

@@ -146,7 +146,9 @@ static void add_items(struct heap *heap, uint64_t container, GArray *parts)
     /* A header is a pair of a name and a value, and on a command line a value follows its option. */
     for (guint i = 0; i < items->len; i++) {
         g_autofree char *before = i ? object_text(&heap->objects, word_in(items, i - 1)) : NULL;
-        struct part part = {.value = word_in(items, i), .is_secret = before && (items->len == 2 || *before == '-') && secret_is_named(before)};
+        struct part part = {.value = word_in(items, i),
+                            .is_secret =
+                                before && (items->len == 2 || *before == '-') && secret_is_named(before)};
 
         g_array_append_val(parts, part);
     }

@@ -54,7 +54,8 @@ def bounded(expected, password):
         wait_for_line()
         if "crash" in sys.argv:
             ctypes.string_at(8)
-    return long_list, long_text, huge, deep, account, point, login, opaque, kind, settings, headers, accessToken, url
+    return (long_list, long_text, huge, deep, account, point, login, opaque, kind, settings, headers,
+            accessToken, url)
 
 
 def restless():
