@@ -258,12 +258,13 @@ Test(record, a_second_signal_gives_up_stalled_pipes_and_finishes_the_files)
 Test(record, the_signal_that_gives_up_a_pipe_reaches_the_command)
 {
     const char *recording = scratch("run.pb.gz");
-    struct child *recorder = start_pyframetop(
-        "record", "-o", stalled_pipe("pipe.txt"), "-o", recording, "--", any_python(), "-uc",
+    const char *script =
         "import signal, time\n"
         "def first(*_): signal.signal(signal.SIGTERM, lambda *_: exit(print('second'))); print('first')\n"
         "signal.signal(signal.SIGTERM, first); print('ready')\n"
-        "while True: time.sleep(0.01)");
+        "while True: time.sleep(0.01)";
+    struct child *recorder = start_pyframetop("record", "-o", stalled_pipe("pipe.txt"), "-o", recording, "--",
+                                              any_python(), "-uc", script);
 
     expect_text(read_line(recorder), "ready");
     wait_for_file(recording);
