@@ -49,13 +49,14 @@ class Terminal:
         while time.monotonic() < end:
             self.read(max(end - time.monotonic(), 0))
 
-    def answer_time(self, key: str) -> float:
-        """From the key to the last byte that it causes."""
+    def answer_time(self, key: str) -> Tuple[float, float]:
+        """From the key to the last byte that it causes, and the CPU time in that."""
+        before = cpu_seconds(self.pid)
         start = last = time.monotonic()
         os.write(self.master, key.encode())
         while self.read(QUIET_SECONDS if last > start else 1):
             last = time.monotonic()
-        return last - start
+        return last - start, cpu_seconds(self.pid) - before
 
 
 @contextlib.contextmanager
@@ -111,19 +112,19 @@ def keys(stacks: int, runs: int) -> None:
     with tempfile.NamedTemporaryFile() as recording:
         subprocess.run([ROOT / "build/make_recording", str(10 * stacks), str(stacks)], stdout=recording,
                        check=True)
-        times: Dict[str, List[float]] = {name: [] for name in ["open the file", *KEYS]}
+        times: Dict[str, List[Tuple[float, float]]] = {name: [] for name in ["open the file", *KEYS]}
         for _ in range(runs):
             start = time.monotonic()
             with on_terminal([PYFRAMETOP, "top", recording.name]) as terminal:
                 terminal.wait_for(b"quit")
-                times["open the file"].append(time.monotonic() - start)
+                times["open the file"].append((time.monotonic() - start, cpu_seconds(terminal.pid)))
                 terminal.watch(QUIET_SECONDS)
                 for name, presses in KEYS.items():
                     times[name].append(max(map(terminal.answer_time, presses)))
                 memory = peak_megabytes(terminal.pid)
-    print(f"\n{f'{stacks} stacks, {memory:.0f} MB':24}{'slowest key ms':>16}")
+    print(f"\n{f'{stacks} stacks, {memory:.0f} MB':24}{'slowest key ms':>16}{'its CPU ms':>16}")
     for name, seconds in times.items():
-        print(f"{name:24}{1000 * statistics.median(seconds):16.1f}")
+        print(f"{name:24}" + "".join(f"{1000 * statistics.median(column):16.1f}" for column in zip(*seconds)))
 
 
 def memory(runs: int) -> None:
@@ -136,7 +137,7 @@ def memory(runs: int) -> None:
         for step in range(1, 3 * runs + 1):
             waits, end = [], time.monotonic() + 5
             while time.monotonic() < end:
-                terminal.watch(0.05)
+                terminal.watch(1)
                 start = time.monotonic()
                 os.write(terminal.master, b"l")
                 terminal.wait_for(b"FUNC" if by_line else b"LINE")

@@ -50,6 +50,8 @@ GArray *columns_rank(const struct digest *digest, enum sort sort)
 
         entry.weights[sort >= SORT_TOTAL] = sort_weight(sort, row->figures.own);
         entry.weights[sort < SORT_TOTAL] = sort_weight(sort, row->figures.total);
+        /* Of a chain of mere callers the innermost is the program's own, and the outermost a framework's. */
+        entry.weights[2] = row->figures.own.cpu || row->figures.own.wait ? 0 : i;
         if (!digest->matches || digest->matches[row->frame])
             g_array_append_val(ranked, entry);
     }

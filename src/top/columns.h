@@ -22,7 +22,7 @@ uint64_t sort_weight(enum sort sort, struct amount amount);
 
 struct ranked_row {
     uint64_t key;
-    uint64_t weights[2]; /* the sort's, then the other of own and total */
+    uint64_t weights[3]; /* the sort's, then the other of own and total, then its depth */
     const struct digest_row *row;
 };
 

@@ -2,6 +2,11 @@
 
 #include <string.h>
 
+/* In a large profile most of the time goes in waiting for memory. */
+enum {
+    AHEAD = 16
+};
+
 enum {
     UNJUDGED,
     PASSES,
@@ -127,8 +132,12 @@ static void take_all(struct work *work)
 
     if (!digest->scope.slices) {
         digest->span = ledger->whole;
-        for (uint32_t entry = 0; entry < ledger->totals->len; entry++)
+        for (uint32_t entry = 0; entry < ledger->totals->len; entry++) {
+            uint32_t later = MIN(entry + AHEAD, ledger->totals->len - 1);
+
+            __builtin_prefetch(&work->sums[catalog_entry(ledger->catalog, later)->stack]);
             take(work, (struct count){entry, g_array_index(ledger->totals, uint64_t, entry)});
+        }
     }
     for (int slice = SLICES - digest->scope.slices; slice < SLICES; slice++) {
         span_add(&digest->span, &ledger->slices[slice].span);
@@ -180,13 +189,20 @@ static void place_nodes(struct work *work)
     struct draft_node *drafts = work->drafts;
     struct node *nodes = (struct node *)g_array_set_size(work->digest->nodes, count)->data;
 
-    for (uint32_t i = count; --i > 0;)
+    for (uint32_t i = count; --i > 0;) {
+        __builtin_prefetch(&drafts[drafts[i > 4 * AHEAD ? i - 4 * AHEAD : 0].parent]);
         drafts[drafts[i].parent].size += drafts[i].size;
+    }
     nodes[0] = (struct node){.end = count};
     drafts[0].size = 1;
     for (struct draft_node *draft = drafts + 1; draft < drafts + count; draft++) {
         struct draft_node *parent = &drafts[draft->parent];
 
+        /* A parent that has its place knows that of its next child. */
+        if (drafts + count - draft > 4 * AHEAD) {
+            __builtin_prefetch(&drafts[draft[4 * AHEAD].parent]);
+            __builtin_prefetch(&nodes[MIN(drafts[draft[2 * AHEAD].parent].size, count)]);
+        }
         draft->place = parent->size;
         parent->size += draft->size;
         nodes[draft->place] =
@@ -208,8 +224,11 @@ static void add_up(struct work *work)
 {
     struct digest *digest = work->digest;
     struct node *nodes = digest_node(digest, 0);
+    const struct stack_sum *end = work->sums + digest->catalog->stacks->len;
 
-    for (const struct stack_sum *sum = work->sums; sum < work->sums + digest->catalog->stacks->len; sum++) {
+    for (const struct stack_sum *sum = work->sums; sum < end; sum++) {
+        if (end - sum > AHEAD)
+            __builtin_prefetch(&nodes[work->drafts[sum[AHEAD].draft].place]);
         if (!sum->draft)
             continue;
 

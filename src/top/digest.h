@@ -49,7 +49,7 @@ struct digest {
     struct span span;
     double full;     /* the samples of one thread all the time, or of everything if there are no times */
     GArray *nodes;   /* struct node */
-    GArray *rows;    /* struct digest_row, in no order */
+    GArray *rows;    /* struct digest_row: those with own time, then the others in the order of the tree */
     GArray *threads; /* struct thread_sum by thread, whatever the narrowing */
     bool *matches;   /* the filter, by frame; or NULL */
     /* Whatever the filter. */

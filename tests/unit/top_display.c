@@ -223,8 +223,8 @@ Test(top_display, any_keys_at_any_size_draw_only_text)
         if (step % 10 == 0) {
             stage_sample(
                 stage, 100 + step % 7,
-                "宽宽宽宽宽宽宽 (宽/宽宽宽宽宽宽宽宽.py:11);e\u0301\033[2J\xff\U000e0100 (\u202e.py:0)", BUSY,
-                30);
+                "宽宽宽宽宽宽宽 (宽/宽宽宽宽宽宽宽宽.py:11);e\u0301\033[2J\xff\U000e0100 (\u202e.py\u202c:0)",
+                BUSY, 30);
             stage_sample(stage, 300, format(HANDLE "f%d (a.py:2147483647)", step), ASLEEP, UINT32_MAX);
             stage_sample(stage, 400, "", BUSY, 1);
             add_second(stage);
