@@ -275,6 +275,16 @@ static enum found_by step_in_generated_code(struct walk *walk)
     return step_by_code(walk, hint.function);
 }
 
+static bool is_outermost(struct walk *walk, const struct site *site)
+{
+    uint8_t code[2 * ARCH_CLONE_REACH];
+
+    if (site->row.kind != ROW_NONE || !walk->frame->interrupted || !site->object->starts_threads)
+        return site->row.kind == ROW_OUTERMOST;
+    return code_map_read(walk->map, walk->frame->pc - ARCH_CLONE_REACH, code, sizeof code) == sizeof code &&
+           arch_is_newborn(code, &walk->registers);
+}
+
 static struct native_frame *add_frame(GArray *frames, const struct walk *walk, struct site *site)
 {
     const struct register_set *registers = &walk->registers;
@@ -305,7 +315,7 @@ static enum unwind_result walk_stack(struct walk walk, GArray *frames)
             break;
 
         struct native_frame *frame = walk.frame = add_frame(frames, &walk, site);
-        if (site && site->row.kind == ROW_OUTERMOST)
+        if (site && is_outermost(&walk, site))
             return UNWIND_COMPLETE;
         walk.caller_interrupted = false;
 

@@ -70,6 +70,13 @@ bool arch_may_vary_frame(const uint8_t *code, size_t size);
 /* The rule where the next instructions leave no doubt: a function is being entered or left. */
 bool arch_rule_at_edge(const uint8_t *code, size_t size, struct unwind_rule *rule);
 
+/* Whether this is a new thread on its way out of glibc's clone(). Its parent runs the same few instructions,
+ * so they have no CFI. `code` is the 2 * ARCH_CLONE_REACH bytes around the PC. */
+enum {
+    ARCH_CLONE_REACH = 12
+};
+bool arch_is_newborn(const uint8_t *code, const struct register_set *registers);
+
 /* The rule inside one of the stubs of CPython's `-X perf`. `code` is the 2 * ARCH_TRAMPOLINE_REACH bytes
  * around the PC. */
 enum {

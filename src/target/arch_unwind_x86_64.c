@@ -7,6 +7,7 @@
 
 enum {
     WORD = 8,
+    RAX = 0,
     REX_W = 8,
     REX_R = 4,
     REX_B = 1,
@@ -17,6 +18,8 @@ enum {
 #define VZEROUPPER "\xc5\xf8\x77"
 #define PUSH_RBP "\x55"
 #define MOV_RSP_TO_RBP "\x48\x89\xe5"
+#define SYSCALL "\x0f\x05"
+#define TEST_RAX "\x48\x85\xc0"
 #define BND "\xf2"
 #define JUMP_THROUGH_POINTER "\xff\x25"
 
@@ -294,6 +297,21 @@ bool arch_rule_at_edge(const uint8_t *code, size_t size, struct unwind_rule *rul
     *rule = arch_rule_for_size(WORD);
     skip(&cursor, ENDBR64);
     return skip(&cursor, PUSH_RBP MOV_RSP_TO_RBP);
+}
+
+bool arch_is_newborn(const uint8_t *code, const struct register_set *registers)
+{
+    if (!register_known(registers, RAX) || registers->value[RAX] != 0)
+        return false;
+    /* syscall; test %rax, %rax; jl error; jz child; ret */
+    for (size_t behind = strlen(SYSCALL); behind <= strlen(SYSCALL TEST_RAX) + 2; behind++) {
+        struct cursor cursor = cursor_over(code + ARCH_CLONE_REACH - behind, ARCH_CLONE_REACH);
+
+        if (skip(&cursor, SYSCALL TEST_RAX "\x7c") && cursor_take(&cursor, 1) &&
+            skip(&cursor, "\x74\x01\xc3"))
+            return true;
+    }
+    return false;
 }
 
 bool arch_rule_in_trampoline(const uint8_t *code, struct unwind_rule *rule)

@@ -288,6 +288,32 @@ Test(unwind, takes_each_kind_of_hint_before_guessing)
     release(&subject);
 }
 
+/* The kernel stops both where clone() returns. */
+Test(unwind, tells_a_new_thread_from_its_parent, .timeout = 30)
+{
+    struct subject subject = watch(start_shapes("start_brief_thread"));
+    struct registers registers;
+    unsigned long born;
+    int status;
+
+    stop_somewhere(&subject);
+    ptrace(PTRACE_SETOPTIONS, subject.pid, 0, PTRACE_O_TRACECLONE);
+    ptrace(PTRACE_CONT, subject.pid, 0, 0);
+    cr_assert(waitpid(subject.pid, &status, 0) > 0 && status >> 16 == PTRACE_EVENT_CLONE);
+    ptrace(PTRACE_GETEVENTMSG, subject.pid, 0, &born);
+    cr_assert_gt(waitpid((int)born, &status, __WALL), 0);
+
+    const int threads[] = {(int)born, subject.pid};
+    for (size_t i = 0; i < G_N_ELEMENTS(threads); i++) {
+        cr_assert_eq(ptrace(PTRACE_GETREGS, threads[i], 0, &registers.saved), 0);
+        subject.registers = arch_register_set(&registers);
+        cr_expect(unwind_now(&subject, NULL));
+        cr_expect(threads[i] == subject.pid ? subject.frames->len > 5 : subject.frames->len == 1);
+        ptrace(PTRACE_DETACH, threads[i], 0, 0);
+    }
+    release(&subject);
+}
+
 Test(unwind, survives_a_damaged_stack)
 {
     struct subject subject = watch(start_target(any_python(), "native/mixed.py"));

@@ -16,7 +16,7 @@ typedef void (*callback)(void);
 void spin_inlined(void), spin_hidden(void), spin_in_handler(void), spin_realigned(void), spin_in_vdso(void);
 void spin_without_cfi(void), spin_lost(void), spin_generated(void), sleep_under_alloca(void);
 void call_back(callback function), recurse(int depth);
-void start_worker(void), spin_far_down(void);
+void start_worker(void), start_brief_thread(void), spin_far_down(void);
 int wait_in_epoll(void);
 
 static volatile unsigned long sink;
@@ -84,6 +84,19 @@ FRAME void start_worker(void)
     if (!worker)
         pthread_create(&worker, NULL, work_unknown_to_python, NULL);
     usleep(100000);
+}
+
+static void *do_nothing(void *nothing)
+{
+    return nothing;
+}
+
+FRAME void start_brief_thread(void)
+{
+    pthread_t thread;
+
+    if (pthread_create(&thread, NULL, do_nothing, NULL) == 0)
+        pthread_join(thread, NULL);
 }
 
 static FRAME void on_signal(int number)
