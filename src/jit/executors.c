@@ -13,6 +13,7 @@ enum {
     MAX_HEAD_SIZE = 256,    /* of an executor, before its exits */
     MAX_TRACE_FRAME = 1024, /* bytes of stack */
     MAX_LOOP_FRAME = 4096,
+    STACK_ALIGNMENT = 16,
     REST_FACTOR = 20, /* reading the lists takes at most this fraction of our time */
 };
 
@@ -282,6 +283,17 @@ static bool is_in_entry(const struct executors *executors, uint64_t address)
     return executor && address < executor->body;
 }
 
+/* A piece that uses the frame pointer for something else has pushed the eval loop's first. It may have set
+ * only the low byte, as a flag. */
+static bool has_pushed_frame_pointer(const struct native_frame *frame, const struct snapshot *stack,
+                                     uint64_t cfa)
+{
+    uint64_t now = frame->preserved[0], pushed;
+
+    return !frame->preserved_lost && snapshot_word(stack, cfa - WORD - WORD, &pushed) &&
+           (now - cfa > MAX_LOOP_FRAME || now % STACK_ALIGNMENT || now == pushed - pushed % 256);
+}
+
 /* A trace has no unwind table, and its pieces have frames of any size. It was called by the entry code of
  * some executor, and no deeper call on this stack has returned there lately: those lie a whole eval loop
  * away.
@@ -299,8 +311,7 @@ static bool find_entry(const struct executors *executors, const struct native_fr
         uint64_t cfa = frame->sp + size;
         *rule = arch_rule_for_size(size);
         rule->clobbers = false;
-        /* A piece that uses the frame pointer for something else has pushed the eval loop's first. */
-        if (size > WORD && !frame->preserved_lost && frame->preserved[0] - cfa > MAX_LOOP_FRAME)
+        if (size > WORD && has_pushed_frame_pointer(frame, stack, cfa))
             rule->saved_at[0] = -2 * WORD;
         return true;
     }

@@ -58,6 +58,8 @@ Test(jits, cpython_3_13)
 Test(jits, cpython_3_14)
 {
     check_cpython("3.14");
+    expect_among(record_and_end(start_traces("3.14", "grow"), NO_OPTIONS).out, "_\\[j]",
+                 "^(?!.*unwind failed)", 97);
 }
 
 Test(jits, cpython_3_15)

@@ -26,6 +26,13 @@ def helper(n):
         big * big
 
 
+def grow(n):
+    """In 3.14 the code that appends keeps a flag in the low byte of the frame pointer."""
+    for i in range(n):
+        [].append(i)
+        [].append(i)
+
+
 def key(x):
     return loop(20000)
 
