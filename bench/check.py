@@ -162,9 +162,9 @@ def main() -> None:
         with neighbours(args.neighbours):
             gather(args, noisy)
     with tempfile.TemporaryDirectory() as scratch:
-        for pools, program in itertools.product([(calm, calm), (noisy, noisy), (calm, noisy)], args.programs):
-            if "rates" in args.steps and all(pool.exists() for pool in pools):
-                report(args, program, *pools, Path(scratch))
+        for old, new in [(calm, calm), (noisy, noisy), (calm, noisy)]:
+            for program in args.programs if "rates" in args.steps and old.exists() and new.exists() else []:
+                report(args, program, old, new, Path(scratch))
         for functions in [10_000, 100_000] if "speed" in args.steps else []:
             time_check(args, functions, Path(scratch))
 

@@ -1,6 +1,5 @@
 #include "summaries.h"
 
-#include <malloc.h>
 #include <signal.h>
 
 #include "base/text.h"
@@ -92,9 +91,6 @@ static bool load_both(struct comparing *comparing, GError **error)
 
     if (inputs[1] && g_str_equal(old.path, "-") && g_str_equal(new.path, "-"))
         return fail(error, "only one of the files can be standard input");
-
-    mallopt(M_MXFAST,
-            0); /* merging the small blocks of a freed JSON tree afterwards took a fifth of the time */
 
     GThread *thread = inputs[1] ? g_thread_new("load", load, &old) : NULL;
 

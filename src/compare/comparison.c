@@ -11,7 +11,10 @@
 #define FALSE_ALARMS 0.05
 #define WHOLE_FALSE_ALARMS 0.005
 #define LEAST_WEIGHT 1e-4
-#define GC_SCATTER 0.05      /* the collector waits for memory, which it shares with every neighbour */
+#define GC_SCATTER 0.05
+#define CROWDED_GC_SCATTER 0.1
+#define CROWDED_CALLS 0.005 /* of the basis */
+#define SAME_CROWDING 0.2
 #define SMALLEST_MOVE 0.0025 /* of the basis; smaller functions come and go by chance */
 #define LIKELY 0.84          /* errors past the limit at which 4 changes of 5 are caught */
 #define WANTED_SENSITIVITY 3 /* thresholds */
@@ -38,6 +41,18 @@ static double error_of(const struct runner *runner, double before, double run_va
                 pow(before * runner->scatter, 2));
 }
 
+/* The collector waits for memory, which it shares with every neighbour. If one side had to share its CPUs
+ * more than the other, that changes further, and so does the cost of system calls, which any function may
+ * make. */
+static double neighbour_variance(const struct comparison *comparison, const char *key, double before)
+{
+    double mismatch = CLAMP(fabs(log(comparison->runner.crowding)) - SAME_CROWDING, 0, 1);
+
+    if (g_str_equal(key, MARKER_GC))
+        return pow((GC_SCATTER + CROWDED_GC_SCATTER * mismatch) * before, 2);
+    return pow(CROWDED_CALLS * mismatch * comparison->basis, 2);
+}
+
 static void add_function(struct work *work, uint32_t old, uint32_t new)
 {
     const char *old_key = old == NO_FUNCTION ? NULL : summary_function(work->old.summary, old)->key;
@@ -49,12 +64,12 @@ static void add_function(struct work *work, uint32_t old, uint32_t new)
     for (int extent = 0; extent < EXTENTS; extent++) {
         struct estimate before = side_estimate_function(&work->old, old, extent);
         struct estimate after = side_estimate_function(&work->new, new, extent);
-        double memory_noise = g_str_equal(compared.key, MARKER_GC) ? pow(GC_SCATTER * before.mean, 2) : 0;
+        double of_neighbours = neighbour_variance(work->comparison, compared.key, before.mean);
 
         compared.change[extent] =
             (struct change){before.mean, after.mean,
                             .error = error_of(&work->comparison->runner, before.mean,
-                                              before.variance + after.variance + memory_noise)};
+                                              before.variance + after.variance + of_neighbours)};
     }
     g_array_append_val(work->comparison->functions, compared);
 }
@@ -178,10 +193,11 @@ static void measure_sensitivity(const struct work *work, double limit)
     double time = TYPICAL_SHARE * comparison->basis, errors = limit + LIKELY;
     double wanted = WANTED_SENSITIVITY * MAX(comparison->criteria.threshold, FINEST_THRESHOLD);
     double old = side_typical_variance(&work->old, time), new = side_typical_variance(&work->new, time);
-    double error = error_of(&comparison->runner, time, old + new);
-    double room = pow(wanted / errors, 2) - pow(comparison->runner.scatter, 2);
-    double of_one_run = (old * work->old.runs + new * work->new.runs) / (old + new) *
-                        (pow(error / time, 2) - pow(comparison->runner.scatter, 2));
+    double error = error_of(&comparison->runner, time, old + new + neighbour_variance(comparison, "", time));
+    double lasting = pow(comparison->runner.scatter * time, 2) + neighbour_variance(comparison, "", time);
+    double room = pow(wanted * time / errors, 2) - lasting;
+    double of_one_run =
+        (old * work->old.runs + new * work->new.runs) / (old + new) * (error * error - lasting);
 
     comparison->sensitivity = errors * error / time;
     comparison->wanted_sensitivity = wanted;

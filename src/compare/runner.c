@@ -169,6 +169,12 @@ static double measure_scatter(const GArray *witnesses, double change)
     return scatter;
 }
 
+/* Wall time leaves out the wait for a CPU, and the time that passed does not. Many threads hide it. */
+static double crowding_of(const struct summary *summary)
+{
+    return MAX(summary_elapsed(summary) / MAX(summary_whole(summary, CLOCK_WALL), 1), 1);
+}
+
 struct runner runner_estimate(const struct pairing *pairing)
 {
     g_autoptr(GArray) witnesses = list_witnesses(pairing);
@@ -180,5 +186,6 @@ struct runner runner_estimate(const struct pairing *pairing)
     if (is_doubtful && witnesses->len > 1)
         consensus = find_consensus(g_array_remove_index(witnesses, consensus.loudest));
     return (struct runner){exp(consensus.change), sqrt(consensus.variance),
-                           measure_scatter(witnesses, consensus.change), is_doubtful};
+                           measure_scatter(witnesses, consensus.change),
+                           crowding_of(pairing->new) / crowding_of(pairing->old), is_doubtful};
 }

@@ -119,13 +119,19 @@ double summary_whole(const struct summary *summary, enum clock_kind clock)
     return sum / summary->runs->len;
 }
 
-double summary_basis(const struct summary *summary, enum clock_kind clock)
+double summary_elapsed(const struct summary *summary)
 {
     double elapsed = 0;
 
     for (uint32_t run = 0; run < summary->runs->len; run++)
         elapsed += summary_run(summary, run)->elapsed / summary->runs->len;
-    return MIN(summary_whole(summary, clock), MAX(elapsed, summary_whole(summary, CLOCK_CPU)));
+    return elapsed;
+}
+
+double summary_basis(const struct summary *summary, enum clock_kind clock)
+{
+    return MIN(summary_whole(summary, clock),
+               MAX(summary_elapsed(summary), summary_whole(summary, CLOCK_CPU)));
 }
 
 double summary_samples(const struct summary *summary, enum clock_kind clock)

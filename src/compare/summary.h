@@ -90,6 +90,7 @@ bool summary_has_call(const struct summary *summary, uint32_t caller, uint32_t c
 double summary_mean(const struct summary *summary, uint32_t function, enum clock_kind clock,
                     enum extent extent);
 double summary_whole(const struct summary *summary, enum clock_kind clock);
+double summary_elapsed(const struct summary *summary);
 
 /* What a small function is small against: the whole, but not swollen by threads that sleep side by side. */
 double summary_basis(const struct summary *summary, enum clock_kind clock);

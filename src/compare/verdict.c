@@ -4,6 +4,7 @@
 
 #define SMALLEST_SHOWN 0.002 /* of the basis */
 #define NOTABLE_SLOWNESS 0.05
+#define NOTABLE_CROWDING 1.5
 #define NOTABLE_SLEEP 0.25 /* growth, as a share of the run */
 
 const struct format check_formats[] = {
@@ -117,10 +118,8 @@ static char *describe_need(const struct verdict *verdict)
                             ? "A snapshot has no running thread. Compare wall time with --idle"
                             : "A snapshot has no samples. Take it again");
     if (isinf(comparison->runs_needed))
-        return g_strdup_printf(
-            "Functions scatter by %.0f%% between the snapshots, which more runs do not cure. Take "
-            "both on one machine, or raise --threshold",
-            100 * comparison->runner.scatter);
+        return g_strdup("The two runners differ too unevenly to tell, which more runs do not cure. Take both "
+                        "snapshots on one machine, or raise --threshold");
     return g_strdup_printf(
         "Too few samples to tell: with %.0f and %.0f, a function with %.0f%% of the time could grow "
         "by %.0f%% unseen. To see %.0f%%, take about %.0f on each side: %s%.0f runs like these",
@@ -234,6 +233,11 @@ static void note_runner(struct verdict *verdict)
                                         : g_strdup_printf("New CPU times are divided by %.2f, the change "
                                                           "that most functions share",
                                                           runner->slowness));
+    if (MAX(runner->crowding, 1 / runner->crowding) > NOTABLE_CROWDING)
+        g_ptr_array_add(
+            verdict->notes,
+            g_strdup_printf("The %s runs waited much longer for a CPU, so more noise is allowed for",
+                            runner->crowding > 1 ? "new" : "old"));
     if (verdict->clock == CLOCK_CPU &&
         after - before > NOTABLE_SLEEP * summary_whole(verdict->old, CLOCK_WALL))
         g_ptr_array_add(

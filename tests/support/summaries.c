@@ -71,7 +71,7 @@ struct summary *simulate(GRand *chance, const char *program, struct simulation h
             line.sample.count = poisson(chance, line.mean * (line.sample.state ? slowness : 1) *
                                                     exp(how.dispersion * normal(chance)));
             profile_add_sample(profile, &line.sample);
-            profile_facts(profile)->duration += line.sample.count * NS_PER_MS;
+            profile_facts(profile)->duration += line.sample.count * NS_PER_MS * (1 + how.queueing);
         }
 
         g_autoptr(Summary) run = tally_recording(profile);

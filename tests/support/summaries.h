@@ -9,6 +9,7 @@ struct simulation {
     int runs;
     double slowness;
     double dispersion; /* of each stack between runs; the runs as a whole vary twice as much */
+    int queueing;      /* the wait for a CPU, in times the length of the run */
 };
 
 /* The program is folded stacks with their mean milliseconds. A line that starts with ~ is time asleep. */

@@ -188,3 +188,11 @@ Test(comparison, the_runs_said_to_be_needed_are_enough)
     expect_at_least(
         try(program, WITH(PARSE " 390\n"), "parse (app.py)", brief, brief, .count = 20).named_alone, 16);
 }
+
+Test(comparison, a_dearer_collector_is_excused_only_on_a_crowded_runner)
+{
+    const char *old = WITH(PARSE ";[gc] 600\n"), *new = WITH(PARSE ";[gc] 800\n");
+
+    expect_at_least(try(old, new, "[gc]", .count = 20).named_alone, 19);
+    expect_at_most(try(old, new, .how_new = {.queueing = 2}, .count = 20).alarms, 0);
+}

@@ -114,8 +114,9 @@ Test(summary_file, a_mutated_file_is_refused_or_compared_without_harm)
 
         g_autoptr(Summary) summary = summary_parse(text->str, text->len, &error);
         cr_assert_neq(!summary, !error);
+        opened += summary != NULL;
         if (summary)
-            write_every_format(++opened % 2 ? whole : summary, opened % 2 ? summary : whole, out);
+            write_every_format(opened % 2 ? whole : summary, opened % 2 ? summary : whole, out);
     }
     fclose(out);
     cr_expect_gt(opened, 100);
