@@ -48,7 +48,7 @@ static double neighbour_variance(const struct comparison *comparison, const char
 {
     double mismatch = CLAMP(fabs(log(comparison->runner.crowding)) - SAME_CROWDING, 0, 1);
 
-    if (g_str_equal(key, MARKER_GC))
+    if (!g_strcmp0(key, MARKER_GC))
         return pow((GC_SCATTER + CROWDED_GC_SCATTER * mismatch) * before, 2);
     return pow(CROWDED_CALLS * mismatch * comparison->basis, 2);
 }
