@@ -310,7 +310,7 @@ void verdict_reach(struct verdict *verdict)
     g_array_set_clear_func(verdict->findings, finding_clear);
     verdict->notes = g_ptr_array_new_with_free_func(g_free);
     verdict->ranked = g_ptr_array_new();
-    if (verdict->old)
+    if (verdict->comparison)
         note_side(verdict, "Old", verdict->old);
     note_side(verdict, "New", verdict->new);
     if (verdict->comparison) {
