@@ -108,18 +108,18 @@ Test(snapshot, every_run_starts_as_the_first_did)
 }
 
 /* The grandchild is in a session of its own, and deaf to SIGTERM. */
-#define HANGS                                                                                                \
-    "import os, signal, subprocess, sys, time\n"                                                             \
-    "def stuck(): subprocess.run(['sh', '-c', '\"$0\" -uc \"$1\"; true', sys.executable, sys.argv[1]])\n"    \
-    "stuck()"
-#define DEAF                                                                                                 \
-    "import os, signal, time\nos.setsid(); signal.signal(15, signal.SIG_IGN); print(os.getpid())\n"          \
-    "def deaf(): time.sleep(60)\ndeaf()"
+static const char hangs[] =
+    "import os, signal, subprocess, sys, time\n"
+    "def stuck(): subprocess.run(['sh', '-c', '\"$0\" -uc \"$1\"; true', sys.executable, sys.argv[1]])\n"
+    "stuck()";
+static const char deaf[] =
+    "import os, signal, time\nos.setsid(); signal.signal(15, signal.SIG_IGN); print(os.getpid())\n"
+    "def deaf(): time.sleep(60)\ndeaf()";
 
 Test(hang, prints_every_process_keeps_the_profile_and_ends_them_all)
 {
     struct outcome outcome = pyframetop("record", "--hang-timeout", "3", "-i", "-o", scratch("p.folded"),
-                                        "--", any_python(), "-c", HANGS, DEAF);
+                                        "--", any_python(), "-c", hangs, deaf);
     g_autofree char *status = NULL;
 
     cr_expect_eq(outcome.status, 124);
