@@ -9,7 +9,7 @@ from typing import Callable, Dict, List, Optional
 
 from profilers import PROFILER_CPU, PYFRAMETOP, pinned, program, running_target
 
-RUNS = 7
+RUNS = 5
 Commands = Dict[str, List[str]]
 
 
@@ -29,7 +29,7 @@ def compare(title: str, commands: Commands, held_ms: Optional[Callable[[], float
                 figures[tool].setdefault(column, []).append(figure)
     print(f"\n{title:28}" + "".join(f"{column:>12}" for column in figures["ours"]))
     for tool, columns in figures.items():
-        medians = map(statistics.median, columns.values())
+        medians = (statistics.median(runs) for runs in columns.values())
         print(f"{tool:28}" + "".join(f"{median:12.2f}" for median in medians), flush=True)
 
 

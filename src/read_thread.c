@@ -88,7 +88,7 @@ static enum read_status read_paused(struct observer *observer, struct observed_t
 {
     CLEANUP(attach_resume)
     struct pause pause = attach_pause(observer->tracer, observer->process, thread->tid,
-                                      wants_pc ? PC_PATIENCE : STOP_PATIENCE);
+                                      wants_pc || observer->while_held ? PC_PATIENCE : STOP_PATIENCE);
 
     if (pause.status == PAUSE_GONE)
         return READ_STALE;

@@ -9,6 +9,10 @@
 #define HOLD_TIME (300 * NS_PER_US)
 #define COPY_LIFETIME (2 * NS_PER_MS)
 
+enum {
+    ALWAYS_READ = 3 /* variables of a frame, on however slow a machine */
+};
+
 struct known_frame {
     uint64_t code, position;
     GArray *locals; /* NULL if it had moved on */
@@ -94,7 +98,7 @@ static GArray *read_variables(struct heap *heap, const struct raw_frame *frame, 
         g_autofree char *name = object_text(&heap->objects, variable->name);
         struct local local = {text_printable(name ?: "?"), .is_argument = variable->is_argument};
 
-        if (clock_now() < deadline) {
+        if (i < ALWAYS_READ || clock_now() < deadline) {
             local.type = g_strdup(heap_type_of(heap, variable->value)->name);
             local.value = mask && (!name || secret_is_named(name)) ? g_strdup(SECRET_MASK)
                                                                    : value_text(heap, variable->value, mask);
@@ -166,7 +170,7 @@ void locals_read_held(void *data, struct observer *observer, struct observed_thr
         return;
     renew_copies(locals, 0);
     g_hash_table_insert(locals->exceptions, thread, read_exception(locals, thread));
-    for (guint i = 0; i < stack->frames->len && clock_now() < deadline; i++) {
+    for (guint i = 0; i < stack->frames->len && (i == 0 || clock_now() < deadline); i++) {
         const struct raw_frame *frame = raw_frame_at(stack, i);
         GArray *read = all_stand_still ? read_variables(locals->heaps[0], frame, locals->mask, deadline)
                                        : read_twice(locals, frame, deadline);

@@ -87,8 +87,8 @@ static bool open_file(struct core *core, const struct core_mapping *mapping, str
     if (is_in_core && !g_str_equal(ours.identity, theirs.identity))
         return fail(error, "%s is not the file that the process ran: its build id is %s, and the core has %s",
                     path, ours.identity, theirs.identity);
-    *file = (struct core_file){file->path, file->number, fd, ours.code_start, ours.code_end};
-    fd = -1;
+    *file = (struct core_file){file->path, file->number, fcntl(fd, F_DUPFD_CLOEXEC, 0), ours.code_start,
+                               ours.code_end};
     return true;
 }
 

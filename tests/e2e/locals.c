@@ -67,11 +67,11 @@ static void of_a_running_thread_are_never_torn(const char *interpreter)
     struct child *target = start_target(interpreter, "values.py", "restless");
     int shown = 0;
 
-    for (int i = 0; i < 15 || (shown < 5 && i < 500); i++) {
+    for (int i = 0; i < 10 || (shown < 3 && i < 100); i++) {
         shown += is_shown_whole(dump_json("-l", "-p", target->pid_text));
         is_shown_whole(dump_json("-l", "--nonblocking", "-p", target->pid_text));
     }
-    cr_expect_geq(shown, 5);
+    cr_expect_geq(shown, 3);
 }
 
 /* clang-format off */

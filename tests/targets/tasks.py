@@ -6,6 +6,8 @@ import sys
 
 from harness import say, told_to_stop
 
+started = []  # asyncio itself would let the collector take them
+
 
 class Later:
     def __await__(self):
@@ -38,9 +40,11 @@ async def spin():
 
 
 def start(coroutine, name):
-    if "python" in sys.argv:
-        return asyncio.tasks._PyTask(coroutine, name=name)
-    return asyncio.get_running_loop().create_task(coroutine, name=name)
+    # From 3.14 current_task(), which these two call, does not see a task that is written in Python.
+    in_python = "python" in sys.argv and name not in ("group", "wait_for")
+    create = asyncio.tasks._PyTask if in_python else asyncio.get_running_loop().create_task
+    started.append(create(coroutine, name=name))
+    return started[-1]
 
 
 async def direct():
