@@ -149,6 +149,8 @@ static void open_file(struct followed_file *file)
     file->fd = fd;
     file->replaced = true;
     note_length(file);
+    /* It may have been replaced since the probe, and the inode's number is ours only while we hold it. */
+    file->probed = file->marked;
     file->offset = is_stale(file) ? file->marked.st_size : 0;
     remember_tail(file, file->offset);
 }
