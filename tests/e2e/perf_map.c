@@ -78,6 +78,14 @@ Test(perf_map, reads_a_million_lines)
     expect_stack("million", CALLER "count down_\\[j]$");
 }
 
+Test(perf_map, a_jitdump_serves_in_its_place)
+{
+    struct child *target = start_target(python("system"), "generated.py", "dumped", scratch(""));
+
+    expect_among(record_names(target, NO_OPTIONS).out, "", CALLER "count down_\\[j]$", 99);
+    expect_contains(pyframetop("dump", "-p", target->pid_text).out, "    count down (loop.toy:7)_[j]\n");
+}
+
 Test(perf_map, holds_back_a_half_written_line)
 {
     struct child *target = start_scenario("half_written");

@@ -202,6 +202,23 @@ def thirds():
                 work()
 
 
+def dumped():
+    """Announces a function and its line in a jitdump, in the directory argv[2], and moves it."""
+    def record(kind, body):
+        return struct.pack("IIQ", kind, 16 + len(body), 0) + body
+
+    old, pid = place(COUNT_DOWN, COUNT_DOWN), os.getpid()
+    new, size = old + 0x100, len(COUNT_DOWN)
+    with open("%s/jit-%d.dump" % (sys.argv[2], pid), "w+b", buffering=0) as file:
+        file.write(struct.pack("6IQQ", 0x4A695444, 1, 40, 62, 0, pid, 0, 0))
+        memories.append(mmap.mmap(file.fileno(), 40, prot=mmap.PROT_READ | mmap.PROT_EXEC,
+                                  flags=mmap.MAP_PRIVATE))
+        file.write(record(2, struct.pack("QQQii", old, 1, old, 7, 0) + b"loop.toy\0"))
+        file.write(record(0, struct.pack("II4Q", pid, pid, old, old, size, 1) + b"count down\0" + COUNT_DOWN))
+        file.write(record(1, struct.pack("II5Q", pid, pid, new, old, new, size, 1)))
+    call_forever(Counter(new))
+
+
 def in_thread():
     threading.Thread(target=released).start()
 
