@@ -44,8 +44,8 @@ Test(launch, it_inherits_no_signal_settings_limits_or_descriptors_of_ours)
 
 Test(launch, a_signal_to_us_reaches_it_once)
 {
-    const char *program = "import signal, sys, time\n"
-                          "signal.signal(signal.SIGTERM, lambda *_: print('term', flush=True))\n" SPIN
+    const char *program = "import os, signal, sys\n"
+                          "signal.signal(signal.SIGTERM, lambda *_: os.write(1, b'term\\n'))\n" SPIN
                           "print('ready', flush=True); sys.stdin.read(); sys.exit(3)";
     struct child *profiler = start_ready(WORDS(built("pyframetop"), RECORD, any_python(), "-c", program));
 
