@@ -7,8 +7,10 @@ enum {
     OWNED_BY_EVAL_LOOP = 3, /* and up: an entry frame, which lies on the C stack and runs no code */
     MAX_CHAIN = 1 << 22,
     MAX_VALUE_STACK = 1 << 20,
-    MOVING_READS = 24,
-    AGREEMENTS_NEEDED = 5,
+    MOVING_READS = 32,
+    AGREEMENTS = 5,
+    AGREEMENTS_ON_HEAP =
+        11, /* up to 3.10 a dead frame keeps its links, and agrees by chance far more often */
 };
 
 struct frame_reader {
@@ -407,7 +409,7 @@ static void swap_stacks(struct raw_stack *a, struct raw_stack *b)
 enum read_status read_frames_moving(struct frame_reader *reader, struct python_thread *thread)
 {
     struct raw_stack *candidate = &reader->candidate, *witness = &reader->witness;
-    int agreements = -1;
+    int needed = has(reader->layout->frame_function) ? AGREEMENTS : AGREEMENTS_ON_HEAP, agreements = -1;
     guint depth = 0;
 
     for (int i = 0; i < MOVING_READS; i++) {
@@ -424,10 +426,9 @@ enum read_status read_frames_moving(struct frame_reader *reader, struct python_t
         } else {
             swap_stacks(candidate, witness);
             depth = in_one_piece ? doubtful_depth(candidate) : candidate->frames->len;
-            agreements =
-                in_one_piece && same_outer_frames(candidate, &thread->stack, depth) ? AGREEMENTS_NEEDED : 0;
+            agreements = in_one_piece && same_outer_frames(candidate, &thread->stack, depth) ? needed : 0;
         }
-        if (agreements == AGREEMENTS_NEEDED) {
+        if (agreements == needed) {
             swap_stacks(candidate, &thread->stack);
             return READ_OK;
         }
