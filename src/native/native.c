@@ -53,14 +53,28 @@ void native_capture_asleep(struct native *native, struct native_stack *stack, ui
         capture(native, stack, &set);
 }
 
+/* A running thread's stack cannot be had again, and most symbols load within a tick or two. So a run spends a
+ * little time, in all, waiting for those that an unwind depends on. No thread is held meanwhile. */
+enum {
+    NAP_US = 500,
+    MAX_NAPS = 80,
+};
+
 static enum unwind_result unwind_captured(struct native *native, struct native_stack *stack)
 {
     const struct unwind_helper *helper = native->helper.describe ? &native->helper : NULL;
     enum unwind_result result;
 
-    while ((result = unwind(native->map, &stack->snapshot, helper, stack->frames)) == UNWIND_NEEDS_NAMES &&
-           native->patient)
-        objects_wait(native->objects);
+    while ((result = unwind(native->map, &stack->snapshot, helper, stack->frames)) == UNWIND_NEEDS_NAMES) {
+        if (native->patient)
+            objects_wait(native->objects);
+        else if (native->naps == MAX_NAPS)
+            break;
+        else {
+            native->naps++;
+            g_usleep(NAP_US);
+        }
+    }
     return result;
 }
 

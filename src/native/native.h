@@ -8,7 +8,8 @@ struct native {
     struct objects *objects;
     struct code_map *map;
     struct unwind_helper helper; /* optional */
-    bool patient;                /* wait for a file's symbols where the unwind depends on them */
+    unsigned naps;
+    bool patient; /* wait for a file's symbols where the unwind depends on them */
     uint64_t eval_loop;
 };
 
