@@ -3,6 +3,7 @@
 # make test     install what the tests need and run them, plain and under ASan and UBSan
 # make check    run the tests once, installing nothing; ARGS goes to Criterion
 # make lint     formatters, linters, type checkers and the include rule
+# make fuzz     fuzz each parser for FUZZ_SECONDS (600), or only the HARNESSES named
 # make bench    the comparison with other profilers
 
 BUILD ?= build
@@ -59,6 +60,18 @@ $(BUILD)/make_recording: $(BUILD)/bench/make_recording.o $(CORE)
 $(BUILD)/floor: $(BUILD)/bench/floor.o $(BUILD)/src/target/arch_x86_64.o
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^
 
+HARNESS_OBJECTS := $(call objects,$(filter-out %/make_images.c,$(wildcard tests/fuzz/*.c)))
+FUZZ_OBJECTS := $(call objects,tests/fuzz/*.c)
+$(FUZZ_OBJECTS): COMPILE_FLAGS += -Itests
+$(BUILD)/make_images: $(call objects,tests/fuzz/make_images.c tests/fuzz/image.c) $(CORE)
+	$(CC) $(CFLAGS) $(LDFLAGS) -Wl,--wrap=core_read -o $@ $^ $(LDLIBS)
+
+# Only the product's own code guides the fuzzer.
+$(CORE) $(COMMANDS): COMPILE_FLAGS += $(COVERAGE)
+$(BUILD)/fuzzer: $(HARNESS_OBJECTS) $(filter-out %/pyframetop.o,$(COMMANDS)) $(CORE)
+	$(CC) $(CFLAGS) $(LDFLAGS) -fsanitize=fuzzer -Wl,--wrap=core_read \
+		-Wl,--export-dynamic-symbol=__jit_debug_descriptor -o $@ $^ $(LDLIBS)
+
 packages:
 	@tools/packages require build
 
@@ -75,6 +88,19 @@ test:
 	@$(MAKE) -s node_modules build/browser
 	$(MAKE) -j$(JOBS) check
 	$(MAKE) -j$(JOBS) check BUILD=build/sanitized CFLAGS="-O1 -g $(SANITIZERS)"
+
+FUZZ_SECONDS ?= 600
+HARNESSES ?= $$(build/fuzz/fuzzer)
+fuzz:
+	@tools/packages install build test fuzz
+	@tools/find-pythons build/pythons
+	$(MAKE) -j$(JOBS) build/pyframetop build/make_images
+	$(MAKE) -j$(JOBS) build/fuzz/fuzzer BUILD=build/fuzz CC=clang CFLAGS="-O1 -g $(SANITIZERS)" \
+		COVERAGE=-fsanitize=fuzzer-no-link
+	python3 tests/fuzz/seeds.py build build/fuzz/seeds
+	printf '%s\n' $(HARNESSES) | xargs -n 1 -P $(JOBS) tools/fuzz $(FUZZ_SECONDS)
+
+harnesses: $(FUZZ_OBJECTS)
 
 node_modules: package-lock.json
 	npm ci --ignore-scripts --no-audit --no-fund
@@ -106,7 +132,7 @@ lint:
 	@tools/packages install build test lint
 	clang-format --dry-run --Werror $(call tracked,'*.c' '*.h')
 	tools/check-includes
-	$(MAKE) -j$(JOBS) BUILD=build/strict CFLAGS="-O2 -Werror" build/strict/pyframetop build/strict/run-tests
+	$(MAKE) -j$(JOBS) BUILD=build/strict CFLAGS="-O2 -Werror" build/strict/pyframetop build/strict/run-tests harnesses
 	$(MAKE) -j$(JOBS) BUILD=build/strict $(TIDY)
 	shellcheck .ci/run $(shell grep -l -d skip '^#!.*sh$$' tools/*)
 	flake8 $(call tracked,'*.py')
@@ -125,5 +151,5 @@ tidy/%:
 clean:
 	rm -rf build
 
-.PHONY: packages demo test check lint lint-pages bench clean
--include $(BUILD)/tools/layouts/print_tables.d $(CORE:.o=.d) $(COMMANDS:.o=.d) $(TESTS:.o=.d)
+.PHONY: fuzz harnesses packages demo test check lint lint-pages bench clean
+-include $(BUILD)/tools/layouts/print_tables.d $(CORE:.o=.d) $(COMMANDS:.o=.d) $(TESTS:.o=.d) $(FUZZ_OBJECTS:.o=.d)
