@@ -29,8 +29,11 @@ static inline const uint8_t *cursor_take(struct cursor *cursor, size_t size)
         cursor->overrun = true;
         return NULL;
     }
-    cursor->next += size;
-    return cursor->next - size;
+
+    const uint8_t *taken = cursor->next;
+    if (size) /* C leaves even NULL + 0 undefined */
+        cursor->next += size;
+    return taken;
 }
 
 /* A little-endian unsigned integer of 1 to 8 bytes. */

@@ -143,7 +143,7 @@ struct profile *profile_new(void)
     profile->frames = interned_new(frame_hash, frame_equal);
     profile->stacks = interned_new(stack_hash, stack_equal);
     profile->threads = interned_new(thread_hash, thread_equal);
-    profile->samples = g_array_new(FALSE, FALSE, sizeof(struct sample));
+    profile->samples = g_array_sized_new(FALSE, FALSE, sizeof(struct sample), 1); /* never NULL */
     return profile;
 }
 
