@@ -7,22 +7,106 @@
 #include "dump_gather.h"
 #include "jit_report.h"
 #include "options.h"
+#include "startup.h"
+#include "target/children.h"
 
-static bool print_dump(const struct dump_options *options, bool as_json, FILE *out, GError **error)
+struct dump_job {
+    struct dump_options options;
+    struct dump_cache cache;
+    gboolean as_json;
+    FILE *out;
+    const struct process *root;
+    unsigned printed;
+};
+
+static bool print_process(struct dump_job *job, const struct process *process, GError **error)
 {
-    g_autoptr(Dump) dump = dump_gather(options, error);
+    g_autoptr(Dump) dump = dump_gather(process, &job->options, &job->cache, error);
 
     if (!dump)
         return false;
-    jit_report_warnings(dump->store);
-    (as_json ? dump_print_json : dump_print_text)(dump, out);
-    return (fflush(out) == 0 && !ferror(out)) || fail(error, "cannot write the dump: %s", g_strerror(errno));
+    if (job->as_json)
+        fputs(job->printed ? ", " : "{\"processes\": [", job->out);
+    else if (job->printed)
+        fputc('\n', job->out);
+    (job->as_json ? dump_print_json : dump_print_text)(dump, job->out);
+    job->printed++;
+    return true;
 }
 
-bool dump_stacks(int pid, bool our_child, const struct sampler_options *sampling, FILE *out, GError **error)
+/* One that we may not read counts as Python only by its name. */
+static bool print_pid(struct dump_job *job, int parent, int pid, GError **error)
 {
-    return print_dump(&(struct dump_options){.pid = pid, .our_child = our_child, .sampling = sampling}, false,
-                      out, error);
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(Process) process = process_open(pid, &cause);
+
+    if (process)
+        return print_process(job, process, error);
+    return fail_as(error,
+                   error_is(cause, ERROR_GONE) || child_may_be_python(parent, pid) ? cause->code
+                                                                                   : ERROR_NOT_PYTHON,
+                   "%s", cause->message);
+}
+
+/* Fails only if there is nothing to show. */
+static bool print_tree(void *data, GError **error)
+{
+    struct dump_job *job = data;
+    g_autoptr(GArray) pids = g_array_new(FALSE, FALSE, sizeof(int));
+    g_autoptr(GString) left_out = g_string_new(NULL);
+    g_autoptr(GError) failure = NULL;
+
+    g_array_append_val(pids, job->root->pid);
+    if (!job->options.sampling->no_subprocesses)
+        children_complete_tree(pids);
+    for (guint i = 0; i < pids->len; i++) {
+        g_autoptr(GError) cause = NULL;
+        int pid = g_array_index(pids, int, i);
+
+        if (pid == job->root->pid ? print_process(job, job->root, &cause)
+                                  : print_pid(job, job->root->pid, pid, &cause))
+            continue;
+        startup_keep_most_telling(&failure, cause);
+        if (error_is(cause, ERROR_NOT_READY) || error_is(cause, ERROR_FAILED))
+            g_string_append_printf(left_out, "pyframetop: left out: %s\n", cause->message);
+    }
+    if (job->printed)
+        fputs(left_out->str, stderr);
+    else if (failure)
+        g_propagate_error(error, g_steal_pointer(&failure));
+    return job->printed;
+}
+
+void dump_each(const GArray *pids, int own_child, const struct sampler_options *sampling, FILE *out)
+{
+    struct dump_job job = {.options = {.own_child = own_child, .sampling = sampling},
+                           .cache = dump_cache_new(sampling),
+                           .out = out};
+
+    for (guint i = 0; i < pids->len; i++) {
+        g_autoptr(GError) error = NULL;
+
+        job.printed = 0;
+        fputc('\n', out);
+        if (!print_pid(&job, own_child, g_array_index(pids, int, i), &error))
+            fprintf(out, "No stacks to show: %s\n", error->message);
+    }
+    dump_cache_clear(&job.cache);
+}
+
+static bool print_target(struct dump_job *job, GError **error)
+{
+    bool printed = job->root->core ? print_process(job, job->root, error)
+                                   : startup_await(job->root, !job->options.sampling->no_subprocesses,
+                                                   print_tree, job, error);
+
+    if (!printed)
+        return false;
+    if (job->as_json)
+        fputs("]}\n", job->out);
+    jit_report_warnings(job->cache.store);
+    return (fflush(job->out) == 0 && !ferror(job->out)) ||
+           fail(error, "cannot write the dump: %s", g_strerror(errno));
 }
 
 bool command_dump(char **argv, G_GNUC_UNUSED int *status, GError **error)
@@ -61,8 +145,15 @@ bool command_dump(char **argv, G_GNUC_UNUSED int *status, GError **error)
         return fail(error, "%s is about a core file. Add --core FILE", executable ? "--exe" : "--sysroot");
     if (options.show_secrets && !options.locals)
         return fail(error, "--show-secrets is about variables. Add --locals");
-    options.pid = target.pid;
-    options.core = (struct core_source){target.core, executable, sysroot};
     options.ungrouped |= options.in_detail;
-    return print_dump(&options, as_json, stdout, error);
+
+    const struct core_source core = {target.core, executable, sysroot};
+    g_autoptr(Process) root = target.core ? process_open_core(&core, error) : process_open(target.pid, error);
+    if (!root)
+        return false;
+
+    struct dump_job job = {options, dump_cache_new(&target.sampling), as_json, stdout, root, 0};
+    bool printed = print_target(&job, error);
+    dump_cache_clear(&job.cache);
+    return printed;
 }

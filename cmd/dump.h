@@ -5,6 +5,6 @@
 
 #include "sampler.h"
 
-/* Prints every stack of a process as `pyframetop dump` does. If it is `our_child`, its exit status is left
- * for the caller to wait for. The caller must not be holding any of its threads. */
-bool dump_stacks(int pid, bool our_child, const struct sampler_options *sampling, FILE *out, GError **error);
+/* Prints every stack of these processes as `pyframetop dump` does, or a line on why there is none. The exit
+ * status of `own_child` is left for the caller to wait for. The caller must not be holding any thread. */
+void dump_each(const GArray *pids, int own_child, const struct sampler_options *sampling, FILE *out);

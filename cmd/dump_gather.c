@@ -92,16 +92,17 @@ static bool look(struct observer *observer, struct locals *locals, GError **erro
         if (locals)
             locals_forget(locals);
         if (!observer_look(observer, clock_now()))
-            return fail(error, "the interpreter of process %d ended while it was being read",
-                        observer->process->pid);
+            return fail_as(error, ERROR_GONE, "the interpreter of process %d ended while it was being read",
+                           observer->process->pid);
     }
     return true;
 }
 
-static struct observer *observe_core(const struct process *process, GError **error)
+static struct observer *observe_core(const struct dump *dump, GError **error)
 {
+    const struct process *process = dump->process;
     g_autoptr(GError) cause = NULL;
-    struct observer *observer = observer_new(process, NULL, &cause);
+    struct observer *observer = observer_new(process, NULL, dump->known_files, &cause);
 
     if (!observer && process->core->size < process->core->full_size)
         fail(error, "the interpreter's state is not in what is left of the core. %s",
@@ -122,11 +123,10 @@ static bool observe(struct dump *dump, GError **error)
     sigprocmask(SIG_BLOCK, NULL, &before);
     blocked = before;
     attach_block_signals(&blocked);
-    tracer_init(&tracer, dump->options.our_child ? dump->options.pid : 0);
-    dump->observer =
-        dump->process->core
-            ? observe_core(dump->process, error)
-            : observer_new_patiently(dump->process, sampling->nonblocking ? NULL : &tracer, error);
+    tracer_init(&tracer, dump->options.own_child);
+    dump->observer = dump->process->core ? observe_core(dump, error)
+                                         : observer_new(dump->process, sampling->nonblocking ? NULL : &tracer,
+                                                        dump->known_files, error);
     if (dump->observer)
         observer_follow_code(dump->observer, dump->store, wishes);
     if (dump->observer && dump->options.locals) {
@@ -169,19 +169,34 @@ static void investigate(struct dump *dump)
                                         "or this build has none that can be read");
 }
 
-struct dump *dump_gather(const struct dump_options *options, GError **error)
+struct dump_cache dump_cache_new(const struct sampler_options *sampling)
+{
+    struct objects *objects = objects_new(&sampling->native_options);
+
+    return (struct dump_cache){known_files_new(), objects, jit_store_new(&sampling->jit, objects)};
+}
+
+void dump_cache_clear(struct dump_cache *cache)
+{
+    jit_store_free(cache->store);
+    objects_free(cache->objects);
+    known_files_free(cache->known_files);
+}
+
+struct dump *dump_gather(const struct process *process, const struct dump_options *options,
+                         const struct dump_cache *cache, GError **error)
 {
     g_autoptr(Dump) dump = g_new0(struct dump, 1);
     struct naming_options naming = sampler_naming(options->sampling);
 
     dump->options = *options;
-    dump->objects = objects_new(&options->sampling->native_options);
-    dump->store = jit_store_new(&options->sampling->jit, dump->objects);
+    dump->process = process;
+    dump->known_files = cache->known_files;
+    dump->objects = cache->objects;
+    dump->store = cache->store;
     dump->exceptions = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     dump->warnings = g_ptr_array_new();
-    dump->process =
-        options->core.path ? process_open_core(&options->core, error) : process_open(options->pid, error);
-    if (!dump->process || !observe(dump, error))
+    if (!observe(dump, error))
         return NULL;
     investigate(dump);
     dump->profile = profile_new();
@@ -207,8 +222,5 @@ void dump_free(struct dump *dump)
     g_clear_pointer(&dump->symbolizer, symbolizer_free);
     g_clear_pointer(&dump->profile, profile_free);
     g_clear_pointer(&dump->observer, observer_free);
-    g_clear_pointer(&dump->process, process_close);
-    jit_store_free(dump->store);
-    objects_free(dump->objects);
     g_free(dump);
 }

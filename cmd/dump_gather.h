@@ -11,17 +11,26 @@
 #include "target/core.h"
 
 struct dump_options {
-    int pid;
-    bool our_child;
-    struct core_source core; /* if it has a path, in place of `pid` */
+    int own_child; /* a command that we started, whose exit status is not ours to take; or 0 */
     const struct sampler_options *sampling;
     gboolean in_detail; /* --frames */
     gboolean ungrouped, locals, show_secrets;
 };
 
+/* What the dumps of several processes share. */
+struct dump_cache {
+    struct known_files *known_files;
+    struct objects *objects;
+    struct jit_store *store;
+};
+
+struct dump_cache dump_cache_new(const struct sampler_options *sampling);
+void dump_cache_clear(struct dump_cache *cache);
+
 struct dump {
     struct dump_options options;
-    struct process *process;
+    const struct process *process;
+    struct known_files *known_files;
     struct objects *objects;
     struct jit_store *store;
     struct observer *observer;
@@ -36,7 +45,9 @@ struct dump {
     GPtrArray *warnings;                   /* printable sentences about what is missing */
 };
 
-struct dump *dump_gather(const struct dump_options *options, GError **error);
+/* Borrows its arguments. Fails as observer_new() does. */
+struct dump *dump_gather(const struct process *process, const struct dump_options *options,
+                         const struct dump_cache *cache, GError **error);
 void dump_free(struct dump *dump);
 typedef struct dump Dump;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Dump, dump_free)
@@ -55,4 +66,4 @@ int dump_fatal_tid(const struct dump *dump);
 char *dump_signal_name(const struct core *core);
 
 void dump_print_text(const struct dump *dump, FILE *out);
-void dump_print_json(const struct dump *dump, FILE *out);
+void dump_print_json(const struct dump *dump, FILE *out); /* one element of "processes" */

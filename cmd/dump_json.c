@@ -189,7 +189,7 @@ void dump_print_json(const struct dump *dump, FILE *out)
 
     for (guint i = 0; i < dump->warnings->len; i++)
         json_array_append_new(warnings, json_string(dump->warnings->pdata[i]));
-    print_value(out, "{\"processes\": [{",
+    print_value(out, "{",
                 json_pack("{si ss so so so so so}", "pid", dump->process->pid, "python",
                           dump->observer->runtime->version, "eval_hook", hook_as_json(dump->observer->hook),
                           "core", core_as_json(dump), "warnings", warnings, "deadlocks",
@@ -203,5 +203,5 @@ void dump_print_json(const struct dump *dump, FILE *out)
     fputc(']', out);
     print_parked(dump, out, "tasks", dump->tasks);
     print_parked(dump, out, "greenlets", dump->greenlets);
-    fputs("}]}\n", out);
+    fputc('}', out);
 }

@@ -3,8 +3,6 @@
 
 #include "options.h"
 
-/* To standard error. Processes that are not Python get a line each. */
-void hang_print_stacks(int command, const struct target_options *target);
-
-/* Asks them to end, and after a moment kills the rest. The command is left to be waited for. */
-void hang_end_processes(int command);
+/* Prints their stacks to standard error, asks them to end, and after a moment kills the rest. `pids` starts
+ * with the command, which is left to be waited for, and may add orphans of its tree. */
+void hang_end(GArray *pids, const struct target_options *target);

@@ -140,6 +140,10 @@ static bool parse_with_process(GOptionContext *context, char **argv, int count, 
     struct sampler_options *sampling = &target->sampling;
     const GOptionEntry entries[] = {
         {"pid", 'p', 0, G_OPTION_ARG_FILENAME, &pid, "The process to attach to", "PID"},
+        {"subprocesses", 's', G_OPTION_FLAG_REVERSE, G_OPTION_ARG_NONE, &sampling->no_subprocesses,
+         "Include its descendants (the default)", NULL},
+        {"no-subprocesses", 0, 0, G_OPTION_ARG_NONE, &sampling->no_subprocesses, "Leave out its descendants",
+         NULL},
         {"nonblocking", 0, 0, G_OPTION_ARG_NONE, &sampling->nonblocking,
          "Never stop the target; drop the reads that cannot be verified", NULL},
         {"native", 'n', 0, G_OPTION_ARG_NONE, &sampling->native, "Add C, C++, Rust and Cython frames", NULL},

@@ -72,8 +72,12 @@ static void end_if_hung(struct session *session)
         return;
     session->has_hung = true;
     session->hung_at = INT64_MAX;
-    hang_print_stacks(session->pid, session->target);
-    hang_end_processes(session->pid);
+
+    g_autoptr(GArray) pids = g_array_new(FALSE, FALSE, sizeof(int));
+    g_array_append_val(pids, session->pid);
+    if (session->sampler)
+        sampler_list_processes(session->sampler, pids);
+    hang_end(pids, session->target);
 }
 
 static void wait_for_command(struct session *session, int *status)
@@ -210,6 +214,17 @@ int session_pid(const struct session *session)
     return session->pid;
 }
 
+static void print_left_out(const struct session *session)
+{
+    const GError *example;
+    unsigned count = sampler_left_out(session->sampler, &example);
+
+    if (count == 1)
+        fprintf(stderr, "pyframetop: one process was left out: %s\n", example->message);
+    else if (count)
+        fprintf(stderr, "pyframetop: %u processes were left out. For one: %s\n", count, example->message);
+}
+
 static void print_summary(const struct session *session)
 {
     g_autofree char *line = session_describe(session);
@@ -218,6 +233,7 @@ static void print_summary(const struct session *session)
 
     if (session->shows_progress)
         fputs(CLEAR_LINE, stderr);
+    print_left_out(session);
     jit_report_notes(sampler_jit_store(session->sampler));
     fprintf(stderr, "pyframetop: %s%s\n", line, split);
 }
@@ -226,7 +242,7 @@ bool session_finish(struct session *session, int *status, GError **error)
 {
     const GError *failure = sampler_failure(session->sampler);
     /* A command that runs no Python, or too briefly, has not made us fail. */
-    bool failed = failure && !error_is(failure, ERROR_NOT_READY);
+    bool failed = failure && error_is(failure, ERROR_FAILED);
 
     if (failed)
         g_propagate_error(error, g_error_copy(failure));

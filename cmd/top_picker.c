@@ -63,7 +63,8 @@ static double cpu_share(const struct candidate *candidate, const GArray *before,
 }
 
 /* Only what has mapped some file of Python's is looked into. */
-static void consider(struct picker *picker, GArray *found, int pid, int64_t elapsed)
+static void consider(struct picker *picker, struct known_files *known, GArray *found, int pid,
+                     int64_t elapsed)
 {
     g_autofree char *maps = read_proc_file(pid, "maps", NULL);
 
@@ -79,7 +80,7 @@ static void consider(struct picker *picker, GArray *found, int pid, int64_t elap
         return;
     }
 
-    g_autoptr(Runtime) runtime = runtime_find(process, NULL);
+    g_autoptr(Runtime) runtime = runtime_find(process, known, NULL);
     if (!runtime)
         return;
 
@@ -99,13 +100,14 @@ static void consider(struct picker *picker, GArray *found, int pid, int64_t elap
 static void look(struct picker *picker, int64_t elapsed)
 {
     g_autoptr(GDir) processes = g_dir_open("/proc", 0, NULL);
+    g_autoptr(KnownFiles) known = known_files_new();
     GArray *found = picker_new_candidates();
     guint64 pid;
 
     picker->forbidden = 0;
     for (const char *name; processes && (name = g_dir_read_name(processes));)
         if (g_ascii_string_to_unsigned(name, 10, 1, G_MAXINT, &pid, NULL) && (int)pid != getpid())
-            consider(picker, found, (int)pid, elapsed);
+            consider(picker, known, found, (int)pid, elapsed);
     picker_set_candidates(picker, found);
 }
 

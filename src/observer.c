@@ -5,8 +5,6 @@
 #include "target/permission.h"
 
 #define SHORTEST_ROSTER_INTERVAL (100 * NS_PER_US)
-#define STARTUP_TIME (2 * NS_PER_S)
-#define STARTUP_POLL (5 * NS_PER_MS)
 #define SHORTEST_NAME_INTERVAL NS_PER_MS
 #define LONGEST_NAME_INTERVAL NS_PER_S
 
@@ -33,9 +31,10 @@ static bool check_not_traced(const struct process *process, GError **error)
     return permission_explain_ptrace(process, process->pid, error);
 }
 
-struct observer *observer_new(const struct process *process, struct tracer *tracer, GError **error)
+struct observer *observer_new(const struct process *process, struct tracer *tracer, struct known_files *known,
+                              GError **error)
 {
-    g_autoptr(Runtime) runtime = runtime_find(process, error);
+    g_autoptr(Runtime) runtime = runtime_find(process, known, error);
 
     if (!runtime || (tracer && !check_not_traced(process, error)))
         return NULL;
@@ -51,25 +50,6 @@ struct observer *observer_new(const struct process *process, struct tracer *trac
     observer->names = thread_names_new(runtime);
     observer->runtime = g_steal_pointer(&runtime);
     return observer;
-}
-
-struct observer *observer_new_patiently(const struct process *process, struct tracer *tracer, GError **error)
-{
-    for (;; g_usleep(STARTUP_POLL / NS_PER_US)) {
-        g_autoptr(GError) cause = NULL;
-        struct observer *observer = observer_new(process, tracer, &cause);
-
-        if (observer)
-            return observer;
-        if (process_has_ended(process)) {
-            fail_as(error, ERROR_GONE, "process %d has ended", process->pid);
-            return NULL;
-        }
-        if (!error_is(cause, ERROR_NOT_READY) || process_age(process) > STARTUP_TIME) {
-            g_propagate_error(error, g_steal_pointer(&cause));
-            return NULL;
-        }
-    }
 }
 
 void observer_free(struct observer *observer)
@@ -108,6 +88,7 @@ static void match_threads(struct observer *observer)
     g_autoptr(GHashTable) by_tid = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) by_inner_tid = g_hash_table_new(NULL, NULL);
     const GArray *states = observer->roster->states;
+    bool any_owned = false;
 
     for (guint i = 0; i < observer->threads->len; i++) {
         struct observed_thread *thread = observer->threads->pdata[i];
@@ -121,9 +102,11 @@ static void match_threads(struct observer *observer)
         struct task *task = observer->tasks->all->pdata[i];
         struct observed_thread *thread = g_hash_table_lookup(by_tid, GINT_TO_POINTER(task->tid));
 
-        if (!thread) {
+        /* A new task under an old id is another thread. */
+        if (!thread || thread->task_serial != task->serial) {
             thread = g_new0(struct observed_thread, 1);
             thread->tid = task->tid;
+            thread->task_serial = task->serial;
             thread->cpu_counted = task->cpu_time;
             python_thread_init(&thread->python);
             g_ptr_array_add(observer->threads, thread);
@@ -137,7 +120,10 @@ static void match_threads(struct observer *observer)
 
         if (thread)
             g_array_append_vals(thread->python.states, state, 1);
+        any_owned |= thread != NULL;
     }
+    /* A fork bears its parent's thread id until it first runs. */
+    observer->roster->stale |= !any_owned;
     observer->tasks_version = observer->tasks->version;
 }
 
@@ -244,7 +230,8 @@ bool observer_look(struct observer *observer, int64_t now)
 
     enum roster_status status = ROSTER_SAME;
     /* With a tracer the roster says whom to stop, and must be fresh. */
-    if (observer->tracer || observer->roster->stale || now >= observer->roster_due) {
+    if (observer->roster->stale ||
+        (!observer->tasks->still && (observer->tracer || now >= observer->roster_due))) {
         status = roster_refresh(observer->roster);
         observer->roster_due = now + SHORTEST_ROSTER_INTERVAL;
     }
@@ -254,6 +241,9 @@ bool observer_look(struct observer *observer, int64_t now)
         tasks_relist(observer->tasks);
         match_threads(observer);
     }
+    /* Its id may by now be a sibling's, whose memory looks the same. */
+    if (!observer->tasks->all->len)
+        return false;
     for (guint i = 0; i < observer->threads->len; i++)
         if (read_thread_is_due(observer, observer->threads->pdata[i]))
             read_thread(observer, observer->threads->pdata[i]);

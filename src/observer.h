@@ -18,6 +18,7 @@ struct observed_thread {
     struct python_thread python; /* the stack is empty if it runs no Python, has ended or could not be read */
     /* The observer's own. */
     struct task *task; /* NULL once it has ended */
+    unsigned task_serial;
     int64_t name_due, name_interval;
     int64_t spare_until; /* it is not stopped before then */
     guint states_before; /* how many thread states it had at the last look */
@@ -55,14 +56,12 @@ struct observer {
     int64_t now, roster_due;
 };
 
-/* Without a tracer it never stops a thread. Fails with ERROR_NOT_READY as runtime_find() does. */
-struct observer *observer_new(const struct process *process, struct tracer *tracer, GError **error);
+/* Without a tracer it never stops a thread. Takes `known` and fails as runtime_find() does. */
+struct observer *observer_new(const struct process *process, struct tracer *tracer, struct known_files *known,
+                              GError **error);
 void observer_free(struct observer *observer);
 typedef struct observer Observer;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Observer, observer_free)
-
-/* For a process that is still starting, allows the interpreter a moment to come up. */
-struct observer *observer_new_patiently(const struct process *process, struct tracer *tracer, GError **error);
 
 enum {
     WISH_NATIVE = 1,   /* native frames, and the threads that Python does not know */

@@ -1,28 +1,10 @@
-/* The clock: looks at every thread of a process on each tick, and fills a profile. */
+/* The clock: looks at every thread of a process tree on each tick, and fills a profile. */
 #pragma once
 
 #include <signal.h>
 
-#include "jit/store.h"
-#include "native/options.h"
 #include "profile/profile.h"
-#include "symbolize.h"
-
-struct sampler_options {
-    int rate;
-    gboolean nonblocking;
-    gboolean full_filenames;
-    struct jit_options jit;
-    /* Give each sample of a running thread its part of the CPU time that the thread has used.
-     * Their number alone also counts the wait for a CPU. */
-    bool measure_cpu;
-    gboolean by_task;   /* --async */
-    bool waiting_tasks; /* with that, suspended tasks have samples too */
-    gboolean native;
-    struct native_options native_options;
-};
-
-struct naming_options sampler_naming(const struct sampler_options *options);
+#include "sampler_options.h"
 
 enum sampler_stop {
     SAMPLER_DEADLINE,
@@ -33,7 +15,7 @@ enum sampler_stop {
 struct sampler;
 
 /* `signals` are blocked by the caller, and end sampler_run(). A process that we `launched` may take any time
- * to become Python; another must be Python now. */
+ * to become Python or to start one; of another, it or a descendant must be Python now. */
 struct sampler *sampler_new(int pid, bool launched, const struct sampler_options *options,
                             const sigset_t *signals, GError **error);
 void sampler_free(struct sampler *sampler);
@@ -65,3 +47,9 @@ const struct jit_store *sampler_jit_store(const struct sampler *sampler);
 
 /* Why no interpreter was ever read, or NULL if one was. */
 const GError *sampler_failure(const struct sampler *sampler);
+
+/* How many processes seemed to run Python but could not be read, and why, for one of them. */
+unsigned sampler_left_out(const struct sampler *sampler, const GError **example);
+
+/* Appends the ids of those followed that still live, Python or not, orphans included. */
+void sampler_list_processes(const struct sampler *sampler, GArray *pids);

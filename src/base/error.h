@@ -6,8 +6,9 @@
 
 enum error_code {
     ERROR_FAILED,
-    ERROR_NOT_READY, /* the same call may succeed later: the interpreter is not there yet */
-    ERROR_GONE,      /* the process has ended */
+    ERROR_NOT_READY,  /* the same call may succeed later: the interpreter is not there yet */
+    ERROR_NOT_PYTHON, /* the process has no interpreter loaded, so far */
+    ERROR_GONE,       /* the process has ended */
 };
 
 /* Both return false, so that a function can `return fail(...)`. */

@@ -20,10 +20,7 @@ struct roster *roster_new(const struct runtime *runtime)
     roster->view = view_new(runtime->process);
     roster->states = g_array_new(FALSE, FALSE, sizeof(struct thread_state));
     roster->stale = true;
-    /* The kernel gives every program random bytes: they tell an exec or a reused PID, whatever the addresses.
-     */
-    roster->birthmark_address = process_auxiliary_value(runtime->process, AT_RANDOM);
-    roster->birthmark = memory_read_word(runtime->process, roster->birthmark_address);
+    roster->birthmark = process_birthmark(runtime->process);
     return roster;
 }
 
@@ -197,7 +194,7 @@ enum roster_status roster_refresh(struct roster *roster)
     view_learn(view, &roster->plan);
     view_want_plan(view, &roster->plan);
     view_fetch(view);
-    if (view_word(view, roster->birthmark_address) != roster->birthmark)
+    if (view_word(view, roster->birthmark.address) != roster->birthmark.value)
         return ROSTER_LOST;
 
     uint64_t digest = digest_heads(roster->runtime, view);

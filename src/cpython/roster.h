@@ -26,7 +26,7 @@ struct roster {
     bool stale; /* set it to have the lists read again */
     struct view_plan plan;
     uint64_t digest;
-    uint64_t birthmark_address, birthmark;
+    struct birthmark birthmark;
 };
 
 enum roster_status {

@@ -33,14 +33,12 @@ static bool refuse_other_program(const struct process *process, const char *unre
             "cannot use %s, which process %d runs: it is not an x86-64 program, or it was replaced or "
             "is not readable by this user. In the last two cases, use sudo",
             path, process->pid);
-    return fail_as(
-        error, ERROR_NOT_READY,
-        "process %d (%s) is not running Python. If it is a launcher, give the PID of its Python child",
-        process->pid, name);
+    return fail_as(error, ERROR_NOT_PYTHON, "process %d (%s) is not running Python", process->pid, name);
 }
 
 /* Tries the files with Python's name first: a large program has hundreds of others. */
-static bool find_binary(struct runtime *runtime, const struct maps *maps, GError **error)
+static bool find_binary(struct runtime *runtime, const struct maps *maps, struct known_files *known,
+                        struct known_file **file, GError **error)
 {
     const char *unreadable = NULL;
 
@@ -48,6 +46,9 @@ static bool find_binary(struct runtime *runtime, const struct maps *maps, GError
         for (const struct mapping *mapping = maps->mappings; mapping < maps->mappings + maps->count;
              mapping++) {
             if (!mapping->executable || *mapping->path != '/' || is_named_like_python(mapping) != by_name)
+                continue;
+            *file = known_file_of(known, mapping);
+            if ((*file)->is_foreign)
                 continue;
 
             g_autoptr(Binary) binary = binary_open(runtime->process, mapping);
@@ -60,6 +61,8 @@ static bool find_binary(struct runtime *runtime, const struct maps *maps, GError
                 return fail(error,
                             "process %d runs PyPy, and pyframetop reads only CPython. Use vmprof for PyPy",
                             runtime->process->pid);
+            } else {
+                (*file)->is_foreign = true;
             }
         }
     return refuse_other_program(runtime->process, unreadable, error);
@@ -176,26 +179,31 @@ static enum fit try_tables(struct runtime *runtime)
     return best_fit;
 }
 
-static enum fit try_debug_information(struct runtime *runtime)
+static enum fit try_debug_information(struct runtime *runtime, struct known_file *file)
 {
-    Dwarf *dwarf = dwarf_begin_elf(runtime->binary->elf, DWARF_C_READ, NULL);
-    struct layout published;
-    bool described = dwarf && layout_from_dwarf(dwarf, &runtime->layout, &published);
+    if (!file->dwarf_was_read) {
+        Dwarf *dwarf = dwarf_begin_elf(runtime->binary->elf, DWARF_C_READ, NULL);
 
-    dwarf_end(dwarf);
-    return described ? try_layout(runtime, &published) : FIT_NO;
+        file->dwarf_was_read = true;
+        file->dwarf_has_layout = dwarf && layout_from_dwarf(dwarf, &file->layout, &file->published);
+        dwarf_end(dwarf);
+    }
+    if (!file->dwarf_has_layout)
+        return FIT_NO;
+    runtime->layout = file->layout;
+    return try_layout(runtime, &file->published);
 }
 
-static enum fit choose_layout(struct runtime *runtime)
+static enum fit choose_layout(struct runtime *runtime, struct known_file *file)
 {
     if (version_is_unstable(runtime))
-        return try_debug_information(runtime);
+        return try_debug_information(runtime, file);
 
     /* A debug build has members of its own, in places that no check reaches. */
     bool is_debug = binary_exported_symbol(runtime->binary, "_Py_NegativeRefcount");
-    enum fit fit = is_debug ? try_debug_information(runtime) : try_tables(runtime);
+    enum fit fit = is_debug ? try_debug_information(runtime, file) : try_tables(runtime);
     if (fit == FIT_NO)
-        fit = is_debug ? try_tables(runtime) : try_debug_information(runtime);
+        fit = is_debug ? try_tables(runtime) : try_debug_information(runtime, file);
     return fit;
 }
 
@@ -209,7 +217,8 @@ static bool refuse_version(const struct runtime *runtime, GError **error)
                 runtime->process->pid, runtime->version, newest.major, newest.minor);
 }
 
-static bool identify(struct runtime *runtime, const struct maps *maps, GError **error)
+static bool identify(struct runtime *runtime, const struct maps *maps, struct known_file *file,
+                     GError **error)
 {
     int pid = runtime->process->pid;
     struct layout published;
@@ -219,7 +228,7 @@ static bool identify(struct runtime *runtime, const struct maps *maps, GError **
         if (!layout_from_table(runtime->release, 0, &runtime->layout, &published))
             return refuse_version(runtime, error);
         find_variables(runtime, maps);
-        fit = choose_layout(runtime);
+        fit = choose_layout(runtime, file);
     }
     if (fit == FIT_UNKNOWN)
         return fail_as(error, ERROR_NOT_READY,
@@ -234,14 +243,16 @@ static bool identify(struct runtime *runtime, const struct maps *maps, GError **
     return true;
 }
 
-struct runtime *runtime_find(const struct process *process, GError **error)
+struct runtime *runtime_find(const struct process *process, struct known_files *known, GError **error)
 {
     g_autoptr(Runtime) runtime = g_new0(struct runtime, 1);
     g_autoptr(Maps) maps = maps_read(process);
+    struct known_file *file = NULL;
 
     runtime->process = process;
-    return find_binary(runtime, maps, error) && identify(runtime, maps, error) ? g_steal_pointer(&runtime)
-                                                                               : NULL;
+    return find_binary(runtime, maps, known, &file, error) && identify(runtime, maps, file, error)
+               ? g_steal_pointer(&runtime)
+               : NULL;
 }
 
 void runtime_free(struct runtime *runtime)

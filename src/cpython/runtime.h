@@ -1,7 +1,7 @@
 /* Finding CPython in a process, and the layout that fits it. */
 #pragma once
 
-#include "cpython/layout.h"
+#include "cpython/known_files.h"
 #include "target/binary.h"
 
 /* Before 3.7 there is no _PyRuntime, only static variables. Their addresses; 0 for one not found. */
@@ -24,8 +24,9 @@ struct runtime {
     struct runtime_statics statics;
 };
 
-/* ERROR_NOT_READY if the process is not, or not yet, running an interpreter that we can read. */
-struct runtime *runtime_find(const struct process *process, GError **error);
+/* ERROR_NOT_PYTHON if the process has no interpreter loaded; ERROR_NOT_READY if it has one that we cannot
+ * read yet. Consults `known`, and adds to it. */
+struct runtime *runtime_find(const struct process *process, struct known_files *known, GError **error);
 void runtime_free(struct runtime *runtime);
 typedef struct runtime Runtime;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Runtime, runtime_free)

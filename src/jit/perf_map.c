@@ -126,7 +126,7 @@ static void *open_map(const struct runtime *runtime, struct jit_store *store)
 {
     struct perf_map *map = g_new0(struct perf_map, 1);
     struct file_reader reader = {consume, restart, map, store};
-    const char *named = store->options->perf_map;
+    const char *named = jit_store_named_perf_map(store, runtime->process->pid);
     g_autofree char *usual = g_strdup_printf("/tmp/perf-%d.map", runtime->process->inner_pid);
 
     map->file = named ? followed_file_of_user(named, reader)

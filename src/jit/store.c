@@ -101,6 +101,12 @@ const struct jit_code *jit_store_intern(struct jit_store *store, const struct ji
     return kept;
 }
 
+const char *jit_store_named_perf_map(struct jit_store *store, int pid)
+{
+    store->perf_map_owner = store->perf_map_owner ?: pid;
+    return pid == store->perf_map_owner ? store->options->perf_map : NULL;
+}
+
 struct late_name *jit_store_new_late_name(struct jit_store *store)
 {
     if (store->late_names->len == MAX_LATE_NAMES)

@@ -46,6 +46,7 @@ struct jit_store {
     bool approximate_lines; /* a JIT ran that does not keep the lines of Python frames current */
     bool unseen_frames;     /* a process had JIT code, but was not to be stopped */
     /* Its own. */
+    int perf_map_owner;
     GStringChunk *strings;
     GHashTable *codes;
     GPtrArray *late_names;
@@ -61,6 +62,9 @@ extern const struct jit_code jit_unknown_code;
 
 /* A copy that lasts as long as the store. */
 const struct jit_code *jit_store_intern(struct jit_store *store, const struct jit_code *code);
+
+/* The user's perf map describes one address space: that of the first process to ask. NULL for others. */
+const char *jit_store_named_perf_map(struct jit_store *store, int pid);
 
 /* NULL if there have been too many. */
 struct late_name *jit_store_new_late_name(struct jit_store *store);

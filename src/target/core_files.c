@@ -147,7 +147,7 @@ struct maps *core_maps(const struct core *core)
         struct mapping mapping = {mapped->start,
                                   mapped->end,
                                   mapped->offset,
-                                  file->number,
+                                  .inode = file->number,
                                   file->path,
                                   .writable = segment && segment->flags & PF_W,
                                   .executable = segment ? segment->flags & PF_X : has_code};

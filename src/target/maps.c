@@ -16,8 +16,9 @@ static bool parse_line(char *line, struct mapping *mapping)
     mapping->writable = line[2] == 'w';
     mapping->executable = line[3] == 'x';
     mapping->offset = strtoull(line + 6, &line, 16);
-    line += strspn(line, " ");
-    mapping->inode = strtoull(line + strcspn(line, " "), &line, 10);
+    mapping->device = strtoull(line, &line, 16) << 32;
+    mapping->device |= strtoull(line + (*line == ':'), &line, 16);
+    mapping->inode = strtoull(line, &line, 10);
     mapping->path = line + strspn(line, " ");
     if (g_str_has_suffix(line, MAPS_DELETED))
         line[strlen(line) - strlen(MAPS_DELETED)] = '\0';

@@ -7,8 +7,8 @@
 
 struct mapping {
     uint64_t start, end, offset;
-    uint64_t inode;   /* 0 for anonymous memory */
-    const char *path; /* or "[stack]", "[vdso]" and the like, or ""; without " (deleted)" */
+    uint64_t device, inode; /* 0 for anonymous memory */
+    const char *path;       /* or "[stack]", "[vdso]" and the like, or ""; without " (deleted)" */
     bool writable, executable;
 };
 

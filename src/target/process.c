@@ -13,6 +13,7 @@
 #include "base/confined.h"
 #include "base/text.h"
 #include "target/core.h"
+#include "target/memory.h"
 #include "target/permission.h"
 
 char *process_read_file(const struct process *process, const char *name)
@@ -75,6 +76,13 @@ uint64_t process_auxiliary_value(const struct process *process, uint64_t type)
         if (entries[i].a_type == type)
             return entries[i].a_un.a_val;
     return 0;
+}
+
+struct birthmark process_birthmark(const struct process *process)
+{
+    uint64_t address = process_auxiliary_value(process, AT_RANDOM);
+
+    return (struct birthmark){address, memory_read_word(process, address)};
 }
 
 char *process_directory(const struct process *process)

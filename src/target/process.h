@@ -35,6 +35,13 @@ long process_status_number(const struct process *process, int tid, const char *k
 /* An entry of the auxiliary vector of the program that it runs now, such as AT_ENTRY; 0 if absent. */
 uint64_t process_auxiliary_value(const struct process *process, uint64_t type);
 
+/* The kernel gives every program random bytes: they tell an exec or a reused PID, whatever the addresses.
+ * A fork has its parent's. */
+struct birthmark {
+    uint64_t address, value;
+};
+struct birthmark process_birthmark(const struct process *process);
+
 /* Its working directory; "/" if that cannot be told. */
 char *process_directory(const struct process *process);
 

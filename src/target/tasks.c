@@ -20,12 +20,14 @@
 enum {
     SPARE_DESCRIPTORS = 128,
     WATCHED_POLLS = 3,
+    FEW_THREADS = 4, /* asking each of so few costs no more than the other ways to see one wake */
 };
 
 static void task_free(struct task *task)
 {
     close_fd(&task->schedstat);
     close_fd(&task->syscall);
+    close_fd(&task->children);
     g_free(task);
 }
 
@@ -137,11 +139,13 @@ static void add_task(struct tasks *tasks, int tid)
     const struct process *process = tasks->process;
     struct task *task = g_new(struct task, 1);
 
-    *task = (struct task){.tid = tid, .inner_tid = tid, .has_run = true, .schedstat = -1, .syscall = -1};
+    *task = (struct task){
+        .tid = tid, .inner_tid = tid, .has_run = true, .schedstat = -1, .syscall = -1, .children = -1};
     if (process->core)
         task->inner_tid = inner_tid_in_core(process, tid);
     if (process->in_pid_namespace)
         task->inner_tid = (int)process_status_number(process, tid, "NSpid");
+    task->serial = tasks->version;
     /* One that has only just begun is likely to run again. */
     task->last_ran = tasks->version ? clock_now() : -WATCH_TIME;
     task_poll(tasks, task, clock_now());
@@ -172,17 +176,19 @@ void tasks_relist(struct tasks *tasks)
             changed = true;
         }
     tasks->version += changed;
+    if (changed)
+        tasks->relisted_at = clock_now();
 }
 
-static bool is_watched(const struct task *task, int64_t now)
+static bool is_watched(const struct tasks *tasks, const struct task *task, int64_t now)
 {
-    return now - task->last_ran < WATCH_TIME;
+    return tasks->all->len <= FEW_THREADS || now - task->last_ran < WATCH_TIME;
 }
 
 static bool all_are_watched(const struct tasks *tasks, int64_t now)
 {
     for (guint i = 0; i < tasks->all->len; i++)
-        if (!is_watched(tasks->all->pdata[i], now))
+        if (!is_watched(tasks, tasks->all->pdata[i], now))
             return false;
     return true;
 }
@@ -196,31 +202,44 @@ static int64_t counted_time(const struct tasks *tasks)
     return (int64_t)sum;
 }
 
+/* True if none has run since the last audit. */
+static bool poll_each(struct tasks *tasks, int64_t now)
+{
+    bool still = tasks->all->len;
+
+    for (guint i = 0; i < tasks->all->len; i++) {
+        struct task *task = tasks->all->pdata[i];
+
+        if (!task->has_run)
+            task_poll(tasks, task, now);
+        still &= !task->has_run && task->last_ran < tasks->audited_at;
+    }
+    return still;
+}
+
 /* The process's CPU clock is the sum of its threads' counters, to the nanosecond, plus that of threads
  * that have ended. While the sum works out, no thread has run but those that were asked. The clock is read
  * first, so that a thread which runs during the poll can upset the sum but never hide in it. */
 void tasks_poll(struct tasks *tasks, int64_t now)
 {
     int64_t clock = 0, excess = -1;
+    bool asks_each = all_are_watched(tasks, now);
 
-    if (now < tasks->audit_due && all_are_watched(tasks, now)) {
-        for (guint i = 0; i < tasks->all->len; i++)
-            if (!((struct task *)tasks->all->pdata[i])->has_run)
-                task_poll(tasks, tasks->all->pdata[i], now);
+    tasks->still = asks_each && poll_each(tasks, now);
+    if (tasks->still || (asks_each && now < tasks->audited_at + AUDIT_INTERVAL))
         return;
-    }
-    tasks->audit_due = now + AUDIT_INTERVAL;
+    tasks->audited_at = now;
     for (int i = 0; i < WATCHED_POLLS && excess < 0; i++) {
         clock = clock_read(tasks->process->cpu_clock);
         for (guint j = 0; j < tasks->all->len; j++)
-            if (is_watched(tasks->all->pdata[j], now))
+            if (is_watched(tasks, tasks->all->pdata[j], now))
                 task_poll(tasks, tasks->all->pdata[j], now);
         excess = clock - counted_time(tasks) - tasks->unaccounted;
     }
     for (guint i = 0; i < tasks->all->len && excess; i++) {
         struct task *task = tasks->all->pdata[i];
 
-        if (!is_watched(task, now)) {
+        if (!is_watched(tasks, task, now)) {
             excess += (int64_t)task->cpu_time;
             task_poll(tasks, task, now);
             excess -= (int64_t)task->cpu_time;
@@ -230,4 +249,25 @@ void tasks_poll(struct tasks *tasks, int64_t now)
         tasks_relist(tasks);
         tasks->unaccounted = clock - counted_time(tasks);
     }
+}
+
+int64_t tasks_last_ran(struct tasks *tasks, int64_t now)
+{
+    int64_t last = 0;
+
+    tasks_poll(tasks, now);
+    for (guint i = 0; i < tasks->all->len; i++) {
+        struct task *task = tasks->all->pdata[i];
+        struct activity activity;
+
+        /* The counters of one that stays on its CPU move only at the kernel's ticks. */
+        if (task->has_run) {
+            task_poll(tasks, task, now);
+            task->has_run = task_activity(tasks, task, &activity) && activity.running;
+        }
+        if (task->has_run)
+            task->last_ran = now;
+        last = MAX(last, task->last_ran);
+    }
+    return tasks->all->len ? last : now;
 }

@@ -5,11 +5,12 @@
 
 struct task {
     int tid, inner_tid;
-    bool has_run; /* since its user last cleared this; true at first */
+    unsigned serial; /* tells it from an earlier thread with its id */
+    bool has_run;    /* since its user last cleared this; true at first */
     bool gone;
     int64_t last_ran; /* when it was last seen to have */
     uint64_t cpu_time, arrivals;
-    int schedstat, syscall; /* kept open while descriptors last */
+    int schedstat, syscall, children; /* kept open while descriptors last */
 };
 
 /* What a thread is doing, as far as the kernel tells without stopping it. */
@@ -24,7 +25,8 @@ struct tasks {
     GPtrArray *all;
     GHashTable *by_tid;
     int64_t unaccounted; /* CPU time of the process that is not in the counters of `all` */
-    int64_t audit_due;
+    int64_t audited_at, relisted_at;
+    bool still; /* the last poll proved that no thread has run since the one before */
     int descriptor_limit;
     unsigned version; /* rises when `all` changes */
 };
@@ -38,7 +40,10 @@ void tasks_relist(struct tasks *tasks);
 /* Sets `has_run` on those that have; may relist. Threads that have long been asleep cost nothing. */
 void tasks_poll(struct tasks *tasks, int64_t now);
 
-/* The same for one. True if it has run since it was last polled, or if the kernel does not tell. */
+/* tasks_poll() for a process whose threads nobody reads: when one was last seen to run. */
+int64_t tasks_last_ran(struct tasks *tasks, int64_t now);
+
+/* tasks_poll() for one. True if it has run since it was last polled, or if the kernel does not tell. */
 bool task_poll(struct tasks *tasks, struct task *task, int64_t now);
 
 /* False if the thread has ended. */

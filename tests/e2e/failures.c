@@ -37,7 +37,7 @@ Test(failures, a_zombie)
 
 Test(failures, not_python)
 {
-    expect_every_command_fails(start(WORDS("cat"))->pid_text, "(cat) is not running Python", "Python child");
+    expect_every_command_fails(start(WORDS("cat"))->pid_text, "(cat) is not running Python", "pgrep");
 }
 
 Test(failures, a_thread_id)

@@ -96,7 +96,8 @@ static GHashTable *stacks_at_each_step(const struct child *target)
 {
     GHashTable *stacks = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(Process) process = process_open(target->pid, NULL);
-    g_autoptr(Observer) observer = observer_new(process, NULL, NULL);
+    g_autoptr(KnownFiles) known = known_files_new();
+    g_autoptr(Observer) observer = observer_new(process, NULL, known, NULL);
     g_autoptr(Profile) profile = profile_new();
     struct symbolizer *symbolizer = symbolizer_new(observer->runtime, (struct naming_options){0});
     int steps = 0, unreadable = 0;

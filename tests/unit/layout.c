@@ -6,7 +6,8 @@ static void tables_agree_with_the_binary(const char *interpreter)
 {
     struct child *target = start_target(interpreter, "crowd.py", "0");
     g_autoptr(Process) process = process_open(target->pid, NULL);
-    g_autoptr(Runtime) runtime = runtime_find(process, NULL);
+    g_autoptr(KnownFiles) known = known_files_new();
+    g_autoptr(Runtime) runtime = runtime_find(process, known, NULL);
     static const char *const names[] = {
 #define FIELD(name, paths, published) #name,
 #include "cpython/fields.inc"

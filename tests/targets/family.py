@@ -1,0 +1,101 @@
+"""usage: family.py SCENE [ARGUMENT...]. Parents with workers, each of which spins in a function of its own."""
+import multiprocessing
+import os
+import subprocess
+import sys
+import time
+
+from harness import background, say, wait_for_line
+
+
+def spin(seconds):
+    """By CPU time, so that a busy machine takes no samples away."""
+    end = sum(os.times()[:2]) + seconds
+    while sum(os.times()[:2]) < end:
+        sum(range(1000))
+
+
+def first(seconds=0.2):
+    spin(seconds)
+
+
+def second(seconds=0.2):
+    spin(seconds)
+
+
+def fork(function, *arguments):
+    pid = os.fork()
+    if not pid:
+        function(*arguments)
+        os._exit(0)
+    return pid
+
+
+def pool(method):
+    maker = multiprocessing.get_context(method) if method != "default" else multiprocessing
+    workers = [maker.Process(target=function) for function in (first, second)]
+    for worker in workers:
+        worker.start()
+    for worker in workers:
+        worker.join()
+    say([worker.pid for worker in workers])
+
+
+def brief(count):
+    pids = []
+    for _ in range(int(count)):
+        pids.append(fork(first, 0.05))
+        os.waitpid(pids[-1], 0)
+    say(pids)
+
+
+def from_passing_thread():
+    """The thread is gone at once, and the kernel hands its child to the main one, which sleeps."""
+    say("ready")
+    wait_for_line()
+    background(lambda: subprocess.Popen([sys.executable, __file__, "first"])).join()
+    os.wait()
+
+
+def parked():
+    say("ready")
+    wait_for_line()
+
+
+def mixed(other_python):
+    """A zombie, a program that is not Python, and another Python behind a shell."""
+    fork(os._exit, 0)
+    subprocess.Popen(["cat"], stdin=subprocess.Popen(["cat"], stdout=subprocess.PIPE).stdout)
+    subprocess.call(["sh", "-c", '"$0" "$1" parked; true', other_python, __file__])
+
+
+def late_exec():
+    """The child is a shell for long enough to be searched but seldom."""
+    subprocess.call(["sh", "-c", 'sleep 0.7; exec "$0" "$1" first', sys.executable, __file__])
+
+
+def outlived():
+    def survive():
+        wait_for_line()
+        while os.getppid() == parent:
+            time.sleep(0.01)
+        second()
+
+    parent = os.getpid()
+    fork(survive)
+    say("ready")
+    wait_for_line()
+
+
+def daemonize():
+    def stay():
+        os.setsid()
+        say(os.getpid())
+        time.sleep(60)
+
+    os.waitpid(fork(lambda: (fork(stay), time.sleep(0.5))), 0)
+    time.sleep(60)
+
+
+if __name__ == "__main__":
+    globals()[sys.argv[1]](*sys.argv[2:])
