@@ -41,15 +41,13 @@ static bool holds_gil(const struct observer *observer, const struct observed_thr
     return false;
 }
 
-static bool waits_for_gil(const struct observed_thread *thread)
+static bool waits_for_gil(const struct observer *observer, const struct observed_thread *thread)
 {
-    for (guint i = 0; i < thread->python.states->len && thread->activity.syscall == SYS_futex; i++) {
-        const struct interpreter *interpreter =
-            &g_array_index(thread->python.states, struct thread_state, i).interpreter;
-
-        if (thread->activity.arguments[0] - interpreter->gil < interpreter->gil_size)
+    for (guint i = 0; i < thread->python.states->len && thread->activity.syscall == SYS_futex; i++)
+        if (thread_state_waits_for_gil(observer->runtime,
+                                       &g_array_index(thread->python.states, struct thread_state, i),
+                                       thread->activity.arguments[0]))
             return true;
-    }
     return false;
 }
 
@@ -225,7 +223,7 @@ void read_thread(struct observer *observer, struct observed_thread *thread)
     observer->roster->stale |= status == READ_STALE;
     thread->state = (thread->activity.running ? STATE_RUNNING : 0) |
                     (stack->holds_gil ? STATE_HOLDS_GIL : 0) |
-                    (!stack->holds_gil && waits_for_gil(thread) ? STATE_WAITS_FOR_GIL : 0);
+                    (!stack->holds_gil && waits_for_gil(observer, thread) ? STATE_WAITS_FOR_GIL : 0);
     if (thread->task) {
         thread->task->has_run =
             status != READ_OK || thread->activity.running || thread->python.native.worth_retrying;

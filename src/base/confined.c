@@ -13,6 +13,7 @@
 
 #include "base/cleanup.h"
 #include "base/error.h"
+#include "base/procfs.h"
 #include "base/text.h"
 
 enum {
@@ -30,19 +31,12 @@ struct confined {
     bool privileged;
 };
 
-static char *read_link(int directory, const char *name)
-{
-    char target[PATH_MAX];
-    ssize_t length = readlinkat(directory, name, target, sizeof target);
-
-    return length < 0 ? NULL : g_strndup(target, length);
-}
-
 static bool follow_root(struct confined *confined)
 {
-    g_autofree char *root_path = read_link(confined->process, "root");
-    g_autofree char *cwd = read_link(confined->process, "cwd");
-    int root = root_path && cwd ? openat(confined->process, "root", O_PATH | O_CLOEXEC) : -1;
+    g_autofree char *root_path = procfs_read_link(confined->process, "root");
+    g_autofree char *cwd = procfs_read_link(confined->process, "cwd");
+    g_autofree char *name = procfs_shared(confined->process, "root");
+    int root = root_path && cwd ? openat(confined->process, name, O_PATH | O_CLOEXEC) : -1;
 
     if (root < 0)
         return false;
@@ -76,15 +70,16 @@ static guint64 status_mask(const char *status, const char *key)
 
 static bool shares_our_users(const struct confined *confined)
 {
-    g_autofree char *theirs = read_link(confined->process, "ns/user");
-    g_autofree char *ours = read_link(AT_FDCWD, "/proc/self/ns/user");
+    g_autofree char *theirs = procfs_read_link(confined->process, "ns/user");
+    g_autofree char *ours = g_file_read_link("/proc/self/ns/user", NULL);
 
     return g_strcmp0(theirs, ours) == 0;
 }
 
 static bool follow_user(struct confined *confined)
 {
-    g_autofree char *path = g_strdup_printf("/proc/self/fd/%d/status", confined->process);
+    g_autofree char *name = procfs_shared(confined->process, "status");
+    g_autofree char *path = g_strdup_printf("/proc/self/fd/%d/%s", confined->process, name);
     g_autofree char *status = NULL;
 
     if (!g_file_get_contents(path, &status, NULL, NULL))

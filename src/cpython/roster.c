@@ -1,12 +1,13 @@
 #include "cpython/roster.h"
 
 #include "base/hash.h"
+#include "target/libc.h"
 #include "target/memory.h"
 
 enum {
     MAX_INTERPRETERS = 4096,
     MAX_THREAD_STATES = 1 << 16,
-    MAX_TID = 1 << 22, /* the kernel's PID_MAX_LIMIT */
+    NO_THREAD = -1, /* it ended and left its state behind */
     READ_ATTEMPTS = 3,
     THREAD_ATTACHED = 1,
     SEMAPHORE_SIZE = 32,
@@ -52,6 +53,16 @@ bool thread_state_holds_gil(const struct runtime *runtime, struct view *view,
            view_word(view, state->interpreter.gil + layout->gil_holder) == state->address;
 }
 
+bool thread_state_waits_for_gil(const struct runtime *runtime, const struct thread_state *state,
+                                uint64_t futex)
+{
+    const struct interpreter *interpreter = &state->interpreter;
+
+    return futex - interpreter->gil < interpreter->gil_size ||
+           (state->on_musl &&
+            libc_musl_waits_within(runtime->process, futex, interpreter->gil, interpreter->gil_size));
+}
+
 static struct interpreter read_interpreter(const struct runtime *runtime, struct view *view, uint64_t address)
 {
     const struct layout *layout = &runtime->layout;
@@ -75,18 +86,15 @@ static struct interpreter read_interpreter(const struct runtime *runtime, struct
 
 /* The C library's record comes first: after a fork, some versions keep the parent's id in the thread state.
  */
-static int read_tid(const struct runtime *runtime, struct view *view, const struct thread_state *state)
+static void find_thread(const struct runtime *runtime, struct view *view, struct thread_state *state)
 {
-    for (const uint32_t *offset = arch_pthread_tid_offsets; state->pthread && *offset; offset++) {
-        int32_t tid;
+    struct libc_thread thread = libc_read_thread(runtime->process, state->pthread);
 
-        if (memory_read(runtime->process, state->pthread + *offset, &tid, sizeof tid) && tid > 0 &&
-            tid <= MAX_TID)
-            return tid;
-        if (has(runtime->layout.thread_tid))
-            return view_int(view, state->address + runtime->layout.thread_tid);
-    }
-    return 0;
+    state->on_musl = thread.kind == LIBC_MUSL;
+    if (thread.kind != LIBC_UNKNOWN)
+        state->inner_tid = thread.tid ?: NO_THREAD;
+    else if (has(runtime->layout.thread_tid))
+        state->inner_tid = view_int(view, state->address + runtime->layout.thread_tid);
 }
 
 /* False if the list changed under us. */
@@ -104,7 +112,7 @@ static bool read_thread_states(struct roster *roster, struct view *view, struct 
 
         if (!thread_state_is_live(roster->runtime, view, &state) || roster->states->len == MAX_THREAD_STATES)
             return false;
-        state.inner_tid = read_tid(roster->runtime, view, &state);
+        find_thread(roster->runtime, view, &state);
         g_array_append_val(roster->states, state);
     }
     return !view->failed;

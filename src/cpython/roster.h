@@ -15,6 +15,7 @@ struct thread_state {
     uint64_t address;
     uint64_t pthread; /* threading.get_ident() of the thread that it was made for */
     int inner_tid;    /* of the thread that runs it */
+    bool on_musl;
     struct interpreter interpreter;
 };
 
@@ -47,3 +48,7 @@ bool thread_state_is_live(const struct runtime *runtime, struct view *view, cons
 /* In a free-threaded build: whether it is attached, which is what lets it run Python code. */
 bool thread_state_holds_gil(const struct runtime *runtime, struct view *view,
                             const struct thread_state *state);
+
+/* Of a thread that sleeps on `futex`. */
+bool thread_state_waits_for_gil(const struct runtime *runtime, const struct thread_state *state,
+                                uint64_t futex);

@@ -8,6 +8,7 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/confined.h"
+#include "base/procfs.h"
 #include "base/text.h"
 
 #define CLOCK_SLACK (20 * NS_PER_MS) /* the times of files and of processes move in ticks */
@@ -155,12 +156,19 @@ static void open_file(struct followed_file *file)
     remember_tail(file, file->offset);
 }
 
+static int probe(const struct followed_file *file, struct stat *status)
+{
+    const struct process *process = file->process;
+    g_autofree char *shared =
+        process_main_has_ended(process) ? procfs_shared(process->directory, file->probe_path) : NULL;
+
+    return fstatat(process->directory, shared ?: file->probe_path, status, AT_SYMLINK_NOFOLLOW);
+}
+
 bool followed_file_find(struct followed_file *file)
 {
     struct stat now, before = file->probed;
-    int failed = file->process
-                     ? fstatat(file->process->directory, file->probe_path, &now, AT_SYMLINK_NOFOLLOW)
-                     : stat(file->path, &now);
+    int failed = file->process ? probe(file, &now) : stat(file->path, &now);
 
     if (failed)
         return file->fd >= 0;

@@ -4,11 +4,10 @@
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
-#include "target/memory.h"
+#include "target/image.h"
 
 enum {
-    ENTRY_FUNCTION_SIZE = 48,
-    MAX_IMAGE_SIZE = 256 << 20, /* of a file that is read from memory */
+    ENTRY_FUNCTION_SIZE = 48
 };
 
 struct shared_root *shared_root_open(const struct process *process)
@@ -167,56 +166,11 @@ static struct object *from_file(struct objects *objects, const struct object_ori
                       debug_file_map(fcntl(binary->fd, F_DUPFD_CLOEXEC, 0)));
 }
 
-/* The mappings of one file lie side by side, the one with its header first. */
-static const struct mapping *first_mapping(const struct object_origin *origin)
-{
-    const struct mapping *first = origin->mapping;
-
-    while (first->offset && first > origin->maps->mappings && first[-1].inode == first->inode)
-        first--;
-    return first;
-}
-
-/* The start of a file, as far as the process has it mapped read-only: headers, code and unwind tables. */
-static char *read_image(const struct object_origin *origin, size_t *size)
-{
-    const struct mapping *first = first_mapping(origin), *last = origin->mapping;
-    const struct mapping *end = origin->maps->mappings + origin->maps->count;
-    Elf64_Ehdr header;
-
-    if (last->inode && last + 1 < end && last[1].inode == last->inode && !last[1].writable &&
-        last[1].start == last->end)
-        last++;
-    *size = last->end - first->start;
-    if (!memory_read(origin->process, first->start, &header, sizeof header) ||
-        memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || *size > MAX_IMAGE_SIZE)
-        return NULL;
-
-    char *image = g_malloc0(*size);
-    for (const struct mapping *part = first; part <= last; part++)
-        memory_read(origin->process, part->start, image + (part->start - first->start),
-                    part->end - part->start);
-    if (origin->mapping->inode) /* the sections' headers are not loaded */
-        header.e_shoff = header.e_shnum = header.e_shstrndx = 0;
-    memcpy(image, &header, sizeof header);
-    return image;
-}
-
-static uint64_t first_address(Elf *elf)
-{
-    GElf_Phdr segment;
-
-    for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
-        if (segment.p_type == PT_LOAD)
-            return segment.p_vaddr - segment.p_offset;
-    return 0;
-}
-
 /* For the vDSO, and for a file that was deleted or that we may not read. */
 static struct object *from_memory(struct objects *objects, const struct object_origin *origin, uint64_t *bias)
 {
     size_t size;
-    g_autofree char *image = read_image(origin, &size);
+    g_autofree char *image = image_read(origin->process, origin->maps, origin->mapping, IMAGE_CODE, &size);
 
     if (!image)
         return NULL;
@@ -234,8 +188,7 @@ static struct object *from_memory(struct objects *objects, const struct object_o
         object->state->image = g_steal_pointer(&image);
         object->state->image_to_name = copy;
     }
-    *bias = first_mapping(origin)->start - first_address(object->state->elf);
-    return object;
+    return binary_find_bias(object->state->elf, origin->mapping, bias) ? object : NULL;
 }
 
 struct object *objects_find(struct objects *objects, const struct object_origin *origin, uint64_t *bias)

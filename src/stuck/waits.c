@@ -63,9 +63,9 @@ static void identify_native(const struct search *search, struct wait *wait)
     if (wait->owner) {
         wait->lock = (struct lock){LOCK_MUTEX, .address = arguments[0]};
     } else if (!(arguments[1] & FUTEX_PRIVATE_FLAG) && mutex.lock == expected &&
-               arguments[0] > arch_pthread_tid_offsets[0]) {
+               arguments[0] > ARCH_GLIBC_TID) {
         /* pthread_join() sleeps on the thread's id, in the block that starts with a pointer to itself. */
-        uint64_t pthread = arguments[0] - arch_pthread_tid_offsets[0];
+        uint64_t pthread = arguments[0] - ARCH_GLIBC_TID;
 
         if (view_word(search->heap->view, pthread) == pthread &&
             (wait->owner = lookup(search->by_inner_tid, expected)))

@@ -9,6 +9,8 @@
 enum {
     ARCH_PAGE_SIZE = 4096,
     ARCH_ELF_MACHINE = 62,
+    ARCH_RELOCATION_GOT = 6,
+    ARCH_RELOCATION_RELATIVE = 8,
 };
 
 /* As PTRACE_GETREGSET gives them. Only arch_ files look inside. */
@@ -36,5 +38,14 @@ uint64_t arch_first_global(const uint8_t *code, size_t size, uint64_t address);
 /* The offset of the member that a function reads first of the struct in its first argument; or 0. */
 int32_t arch_first_member(const uint8_t *code, size_t size);
 
-/* Where C libraries keep the kernel's thread id in the block that a pthread_t points to; ends with 0. */
-extern const uint32_t arch_pthread_tid_offsets[];
+/* The start of the block that a pthread_t points to, by musl's names. In glibc's the first and the third
+ * word both point to the block. */
+struct arch_pthread_head {
+    uint64_t self, dtv, previous, next, sysinfo, canary;
+    int32_t tid, error;
+    int32_t old_tid; /* up to musl 1.2.1, where `tid` is always 0 */
+};
+
+enum {
+    ARCH_GLIBC_TID = 720 /* its offset in that block */
+};

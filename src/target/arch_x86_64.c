@@ -4,8 +4,6 @@
 
 #include "base/cursor.h"
 
-const uint32_t arch_pthread_tid_offsets[] = {720 /* glibc */, 48 /* musl 1.2.2+ */, 56 /* older musl */, 0};
-
 uint64_t arch_pc(const struct registers *registers)
 {
     return registers->saved.rip;

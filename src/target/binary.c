@@ -5,12 +5,15 @@
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
+#include "base/procfs.h"
 #include "target/core.h"
+#include "target/image.h"
 
 /* Opening a device or a FIFO has effects, so look before opening. */
 static int open_if_mapped(const struct process *process, const char *name, const struct mapping *mapping)
 {
-    CLEANUP(close_fd) int handle = openat(process->directory, name, O_PATH | O_CLOEXEC);
+    g_autofree char *shared = *name == '/' ? g_strdup(name) : procfs_shared(process->directory, name);
+    CLEANUP(close_fd) int handle = openat(process->directory, shared, O_PATH | O_CLOEXEC);
     g_autofree char *reopen = g_strdup_printf("/proc/self/fd/%d", handle);
     struct stat status;
 
@@ -33,15 +36,15 @@ static int open_mapped_file(const struct process *process, const struct mapping 
     return fd;
 }
 
-static bool find_bias(struct binary *binary, const struct mapping *mapping)
+bool binary_find_bias(Elf *elf, const struct mapping *mapping, uint64_t *bias)
 {
     uint64_t mapped_end = mapping->offset + (mapping->end - mapping->start);
     GElf_Phdr segment;
 
-    for (int i = 0; gelf_getphdr(binary->elf, i, &segment); i++)
+    for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
         if (segment.p_type == PT_LOAD && segment.p_flags & PF_X && segment.p_offset < mapped_end &&
             mapping->offset < segment.p_offset + segment.p_filesz) {
-            binary->bias = (mapping->start - mapping->offset) - (segment.p_vaddr - segment.p_offset);
+            *bias = (mapping->start - mapping->offset) - (segment.p_vaddr - segment.p_offset);
             return true;
         }
     return false;
@@ -58,14 +61,33 @@ struct binary *binary_open(const struct process *process, const struct mapping *
         process->core ? core_open_mapped(process->core, mapping) : open_mapped_file(process, mapping);
     binary->elf = elf_begin(binary->fd, ELF_C_READ_MMAP, NULL);
     if (!gelf_getehdr(binary->elf, &header) || header.e_ident[EI_CLASS] != ELFCLASS64 ||
-        header.e_machine != ARCH_ELF_MACHINE || !find_bias(binary, mapping))
+        header.e_machine != ARCH_ELF_MACHINE || !binary_find_bias(binary->elf, mapping, &binary->bias))
         return NULL;
     return g_steal_pointer(&binary);
+}
+
+/* A file may also have been stripped of its section headers. */
+struct binary *binary_open_or_copy(const struct process *process, const struct maps *maps,
+                                   const struct mapping *mapping)
+{
+    g_autoptr(Binary) file = binary_open(process, mapping);
+    size_t size = 0;
+
+    if (file && elf_nextscn(file->elf, NULL))
+        return g_steal_pointer(&file);
+
+    g_autoptr(Binary) copy = g_new0(struct binary, 1);
+    copy->fd = -1;
+    copy->path = g_strdup(mapping->path);
+    copy->image = image_read(process, maps, mapping, IMAGE_SYMBOLS, &size);
+    copy->elf = elf_memory(copy->image, size);
+    return binary_find_bias(copy->elf, mapping, &copy->bias) ? g_steal_pointer(&copy) : NULL;
 }
 
 void binary_close(struct binary *binary)
 {
     elf_end(binary->elf);
+    g_free(binary->image);
     close_fd(&binary->fd);
     g_free(binary->path);
     g_free(binary);
@@ -124,4 +146,58 @@ uint64_t binary_section(const struct binary *binary, const char *name, uint64_t 
             return binary->bias + header.sh_addr;
         }
     return 0;
+}
+
+/* Linkers put the relocations that name no symbol first, and they are the bulk. */
+static uint64_t find_slot(const struct binary *binary, Elf_Scn *section, const GElf_Shdr *header,
+                          uint64_t variable)
+{
+    Elf_Data *relocations = elf_getdata(section, NULL);
+    Elf_Data *symbols = elf_getdata(elf_getscn(binary->elf, header->sh_link), NULL);
+    GElf_Rela entry;
+    GElf_Sym symbol;
+
+    for (int i = (int)(header->sh_size / sizeof entry); i > 0 && gelf_getrela(relocations, i - 1, &entry) &&
+                                                        GELF_R_TYPE(entry.r_info) != ARCH_RELOCATION_RELATIVE;
+         i--)
+        if (GELF_R_TYPE(entry.r_info) == ARCH_RELOCATION_GOT &&
+            gelf_getsym(symbols, (int)GELF_R_SYM(entry.r_info), &symbol) && symbol.st_shndx != SHN_UNDEF &&
+            binary->bias + symbol.st_value == variable)
+            return binary->bias + entry.r_offset;
+    return 0;
+}
+
+uint64_t binary_variable_slot(const struct binary *binary, uint64_t variable)
+{
+    uint64_t slot = 0;
+    GElf_Shdr header;
+
+    for (Elf_Scn *section = NULL; !slot && (section = elf_nextscn(binary->elf, section));)
+        if (gelf_getshdr(section, &header) && header.sh_type == SHT_RELA && header.sh_flags & SHF_ALLOC)
+            slot = find_slot(binary, section, &header, variable);
+    return slot;
+}
+
+/* Some linkers make more than one writable segment. The variables are in that with the zeroed part. */
+struct binary_data binary_data(const struct binary *binary)
+{
+    GElf_Phdr segment, largest = {0};
+
+    for (int i = 0; gelf_getphdr(binary->elf, i, &segment); i++)
+        if (segment.p_type == PT_LOAD && segment.p_flags & PF_W &&
+            segment.p_memsz - segment.p_filesz >= largest.p_memsz - largest.p_filesz)
+            largest = segment;
+
+    uint64_t start = binary->bias + largest.p_vaddr;
+    return (struct binary_data){start, start + largest.p_filesz, start + largest.p_memsz};
+}
+
+bool binary_holds(const struct binary *binary, uint64_t address)
+{
+    GElf_Phdr segment;
+
+    for (int i = 0; gelf_getphdr(binary->elf, i, &segment); i++)
+        if (segment.p_type == PT_LOAD && address - binary->bias - segment.p_vaddr < segment.p_memsz)
+            return true;
+    return false;
 }

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/procfs.h"
 #include "target/core.h"
 
 /* "START-END rwxp OFFSET MAJOR:MINOR INODE   PATH" */
@@ -44,7 +45,15 @@ struct maps *maps_parse(char *text)
 
 struct maps *maps_read(const struct process *process)
 {
-    return process->core ? core_maps(process->core) : maps_parse(process_read_file(process, "maps"));
+    if (process->core)
+        return core_maps(process->core);
+
+    struct maps *maps = maps_parse(process_read_shared(process, "maps"));
+    g_autofree char *root = procfs_read_link(process->directory, "root");
+
+    for (size_t i = 0; i < maps->count; i++)
+        maps->mappings[i].path = procfs_path_inside(root, maps->mappings[i].path);
+    return maps;
 }
 
 void maps_free(struct maps *maps)

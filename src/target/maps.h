@@ -18,7 +18,7 @@ struct maps {
     char *text;
 };
 
-/* Empty if the process has ended. */
+/* Empty if the process has ended. Paths are from its own root, but for files that lie outside that. */
 struct maps *maps_read(const struct process *process);
 struct maps *maps_parse(char *text); /* takes the text */
 void maps_free(struct maps *maps);

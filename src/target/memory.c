@@ -1,9 +1,30 @@
 #include "target/memory.h"
 
+#include <errno.h>
 #include <limits.h>
 #include <sys/uio.h>
 
+#include "base/procfs.h"
 #include "target/core.h"
+
+/* The kernel finds a process's memory through one thread, which may end before the others. */
+static ssize_t read_through_any_thread(const struct process *process, const struct iovec *local,
+                                       const struct iovec *remote, size_t count)
+{
+    int tried = g_atomic_int_get(&process->stand_in);
+    ssize_t size;
+
+    while ((size = process_vm_readv(tried ?: process->pid, local, count, remote, count, 0)) < 0 &&
+           errno == ESRCH) {
+        int next = procfs_stand_in(process->directory);
+
+        errno = ESRCH;
+        if (next == tried)
+            break;
+        g_atomic_int_set((int *)&process->stand_in, tried = next);
+    }
+    return size;
+}
 
 /* From 1 to IOV_MAX ranges. */
 static size_t read_batch(const struct process *process, const struct memory_range *ranges, size_t count)
@@ -16,7 +37,7 @@ static size_t read_batch(const struct process *process, const struct memory_rang
         remote[i] = (struct iovec){(void *)ranges[i].address, ranges[i].size};
     } while (++i < count);
 
-    ssize_t left = process_vm_readv(process->pid, local, count, remote, count, 0);
+    ssize_t left = read_through_any_thread(process, local, remote, count);
     size_t whole = 0;
     while (whole < count && left >= 0 && (size_t)left >= ranges[whole].size)
         left -= (ssize_t)ranges[whole++].size;

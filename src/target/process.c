@@ -11,6 +11,7 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/confined.h"
+#include "base/procfs.h"
 #include "base/text.h"
 #include "target/core.h"
 #include "target/memory.h"
@@ -26,6 +27,13 @@ char *process_read_file(const struct process *process, const char *name)
     while ((size = read(fd, block, sizeof block)) > 0)
         g_string_append_len(text, block, size);
     return size < 0 ? NULL : g_string_free(g_steal_pointer(&text), FALSE);
+}
+
+char *process_read_shared(const struct process *process, const char *name)
+{
+    g_autofree char *shared = procfs_shared(process->directory, name);
+
+    return process_read_file(process, shared);
 }
 
 /* The process chooses its name, but the kernel escapes newlines in it. */
@@ -68,7 +76,8 @@ uint64_t process_auxiliary_value(const struct process *process, uint64_t type)
     if (process->core)
         return core_auxiliary_value(process->core, type);
 
-    CLEANUP(close_fd) int fd = openat(process->directory, "auxv", O_RDONLY | O_CLOEXEC);
+    g_autofree char *name = procfs_shared(process->directory, "auxv");
+    CLEANUP(close_fd) int fd = openat(process->directory, name, O_RDONLY | O_CLOEXEC);
     Elf64_auxv_t entries[64];
     ssize_t count = read(fd, entries, sizeof entries) / (ssize_t)sizeof *entries;
 
@@ -87,10 +96,10 @@ struct birthmark process_birthmark(const struct process *process)
 
 char *process_directory(const struct process *process)
 {
-    char path[PATH_MAX];
-    ssize_t length = readlinkat(process->directory, "cwd", path, sizeof path);
+    g_autofree char *root = procfs_read_link(process->directory, "root");
+    g_autofree char *path = procfs_read_link(process->directory, "cwd");
 
-    return length > 0 && *path == '/' ? g_strndup(path, length) : g_strdup("/");
+    return g_strdup(path && *path == '/' ? procfs_path_inside(root, path) : "/");
 }
 
 struct confined *process_files(const struct process *process, GError **error)
@@ -129,7 +138,7 @@ GArray *process_list_threads(const struct process *process)
     for (const struct dirent *entry; (entry = readdir(tasks));) {
         int tid = (int)strtol(entry->d_name, NULL, 10);
 
-        if (tid > 0)
+        if (tid > 0 && !(tid == process->pid && process_main_has_ended(process)))
             g_array_append_val(tids, tid);
     }
     closedir(tasks);
@@ -160,8 +169,21 @@ static bool identify(struct process *process, GError **error)
     return permission_check(process, error);
 }
 
+/* In a PID namespace that has kept the /proc of another, the same number means two processes. */
+static bool check_proc(GError **error)
+{
+    g_autofree char *self = g_file_read_link("/proc/self", NULL);
+
+    return (self && strtol(self, NULL, 10) == getpid()) ||
+           fail(error, "/proc is not mounted, or is that of another PID namespace. Mount it: "
+                       "'mount -t proc proc /proc', or unshare's --mount-proc");
+}
+
 struct process *process_open(int pid, GError **error)
 {
+    if (!check_proc(error))
+        return NULL;
+
     g_autofree char *path = g_strdup_printf("/proc/%d", pid);
     g_autoptr(Process) process = g_new0(struct process, 1);
 

@@ -13,6 +13,7 @@ struct process {
     clockid_t cpu_clock;
     bool in_pid_namespace; /* other than ours */
     struct core *core;     /* if not NULL, there is no directory, and `pid` may be another's by now */
+    int stand_in;          /* atomic: the thread that memory is read through since the main one ended, or 0 */
 };
 
 /* Fails, with the reason and the remedy, unless we may read the process's memory. */
@@ -25,8 +26,16 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Process, process_close)
 
 bool process_has_ended(const struct process *process);
 
-/* The text of a file under /proc/PID, or NULL. */
+/* As of the last read of its memory: its main thread has ended, and others run on. */
+static inline bool process_main_has_ended(const struct process *process)
+{
+    return g_atomic_int_get(&process->stand_in);
+}
+
+/* The text of a file under /proc/PID, or NULL. The second is for what its threads share: see base/procfs.h.
+ */
 char *process_read_file(const struct process *process, const char *name);
+char *process_read_shared(const struct process *process, const char *name);
 
 /* A line of a thread's `status` file, such as "State" or "NSpid", or NULL; the last number on it, or -1. */
 char *process_status_value(const struct process *process, int tid, const char *key);
@@ -42,7 +51,7 @@ struct birthmark {
 };
 struct birthmark process_birthmark(const struct process *process);
 
-/* Its working directory; "/" if that cannot be told. */
+/* Its working directory, from its own root; "/" if that cannot be told. */
 char *process_directory(const struct process *process);
 
 /* For opening the files that it names: see base/confined.h. */
@@ -51,7 +60,7 @@ struct confined *process_files(const struct process *process, GError **error);
 /* How long ago it started; of a core, how long ago that was written. */
 int64_t process_age(const struct process *process);
 
-/* The ids of its threads, as ints. */
+/* The ids of its threads, as ints; without a main thread that has ended. */
 GArray *process_list_threads(const struct process *process);
 
 /* The program's short name, safe to print. */

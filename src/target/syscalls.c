@@ -6,6 +6,7 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
+#include "base/procfs.h"
 #include "base/text.h"
 #include "target/memory.h"
 
@@ -138,7 +139,9 @@ static void read_table(struct syscalls *syscalls, uint32_t fd)
                                             {"UDPv6", "net/udp6"},
                                             {"UDP", "net/udp"},
                                             {"UNIX", "net/unix"}};
-    g_autofree char *path = g_strdup_printf("/proc/%d/fd/%u", syscalls->process->pid, fd);
+    const struct process *process = syscalls->process;
+    g_autofree char *path =
+        g_strdup_printf("/proc/%d/fd/%u", procfs_stand_in(process->directory) ?: process->pid, fd);
     char protocol[32] = "";
     size_t i = 0;
 
@@ -148,7 +151,7 @@ static void read_table(struct syscalls *syscalls, uint32_t fd)
     if (i == G_N_ELEMENTS(tables) || !g_hash_table_add(syscalls->tables, (void *)tables[i][1]))
         return;
 
-    g_autofree char *text = process_read_file(syscalls->process, tables[i][1]);
+    g_autofree char *text = process_read_shared(process, tables[i][1]);
     for (char *rest = text, *row; (row = strsep(&rest, "\n"));)
         add_socket(syscalls, tables[i][1], row);
 }
@@ -156,9 +159,9 @@ static void read_table(struct syscalls *syscalls, uint32_t fd)
 static char *describe_descriptor(struct syscalls *syscalls, uint32_t fd)
 {
     g_autofree char *name = g_strdup_printf("fd/%u", fd);
-    char link[PATH_MAX] = "";
+    g_autofree char *link = procfs_read_link(syscalls->process->directory, name);
 
-    if (readlinkat(syscalls->process->directory, name, link, sizeof link - 1) <= 0)
+    if (!link)
         return g_strdup_printf("fd %u", fd);
     if (g_str_has_prefix(link, "socket:") && !g_hash_table_contains(syscalls->sockets, link))
         read_table(syscalls, fd);

@@ -8,7 +8,7 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "target/core.h"
-#include "target/memory.h"
+#include "target/libc.h"
 
 /* The kernel adds to a thread's CPU time only at a timer tick or a switch, so the process's clock shows a
  * waking thread up to a tick late. Threads that ran within this time are therefore asked one by one. */
@@ -125,13 +125,12 @@ bool task_activity(struct tasks *tasks, struct task *task, struct activity *acti
     return true;
 }
 
-/* A debugger outside a container writes its own ids for threads. glibc has the ones inside. */
+/* A debugger outside a container writes its own ids for threads. The C library has the inner ones. */
 static int inner_tid_in_core(const struct process *process, int tid)
 {
     uint64_t pthread = arch_thread_pointer(&core_thread(process->core, tid)->registers);
-    int inner = (int)memory_read_word(process, pthread + arch_pthread_tid_offsets[0]);
 
-    return inner > 0 && memory_read_word(process, pthread + 2 * sizeof pthread) == pthread ? inner : tid;
+    return libc_read_thread(process, pthread).tid ?: tid;
 }
 
 static void add_task(struct tasks *tasks, int tid)
@@ -223,8 +222,12 @@ static bool poll_each(struct tasks *tasks, int64_t now)
 void tasks_poll(struct tasks *tasks, int64_t now)
 {
     int64_t clock = 0, excess = -1;
-    bool asks_each = all_are_watched(tasks, now);
 
+    if (process_main_has_ended(tasks->process) &&
+        g_hash_table_contains(tasks->by_tid, GINT_TO_POINTER(tasks->process->pid)))
+        tasks_relist(tasks);
+
+    bool asks_each = all_are_watched(tasks, now);
     tasks->still = asks_each && poll_each(tasks, now);
     if (tasks->still || (asks_each && now < tasks->audited_at + AUDIT_INTERVAL))
         return;

@@ -1,0 +1,16 @@
+/* Once a process's main thread has ended, /proc/PID no longer shows its memory, files and root. The directory
+ * of any other thread still does. `directory` is a descriptor of /proc/PID. */
+#pragma once
+
+/* A thread that lives on after the main one; 0 if the main one lives, or none does. */
+int procfs_stand_in(int directory);
+
+/* The path from `directory` to an entry that all threads share, such as "maps", "root" or "fd/1". */
+char *procfs_shared(int directory, const char *name);
+
+/* Where such an entry links to, or NULL. */
+char *procfs_read_link(int directory, const char *name);
+
+/* /proc gives paths from our root, or from that of the process's mount namespace. The part of `path` that a
+ * process whose "root" links to `root` calls it by; all of it, if it lies outside. `root` may be NULL. */
+const char *procfs_path_inside(const char *root, const char *path);
