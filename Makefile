@@ -5,6 +5,9 @@
 # make lint     formatters, linters, type checkers and the include rule
 # make fuzz     fuzz each parser for FUZZ_SECONDS (600), or only the HARNESSES named
 # make bench    the comparison with other profilers
+# make install  the program, its manual and completions, below DESTDIR and PREFIX; also uninstall
+# make static   build/pyframetop-static, which needs no other file
+# make deb      a Debian package in build/
 
 BUILD ?= build
 CFLAGS ?= -O2 -g
@@ -25,6 +28,10 @@ objects = $(patsubst %.c,$(BUILD)/%.o,$(wildcard $(1)))
 CORE := $(call objects,src/*.c src/*/*.c) $(BUILD)/assets.o
 COMMANDS := $(call objects,cmd/*.c)
 TESTS := $(call objects,tests/unit/*.c tests/e2e/*.c tests/support/*.c)
+INSTALL_TESTS := $(call objects,tests/install/*.c)
+COMPLETIONS := $(addprefix $(BUILD)/completions/,bash zsh fish)
+
+all: $(BUILD)/pyframetop $(COMPLETIONS)
 
 $(BUILD)/pyframetop: $(COMMANDS) $(CORE)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
@@ -47,8 +54,10 @@ $(BUILD)/assets.c: tools/embed $(wildcard $(ASSETS)/*.* $(ASSETS)/page/*)
 	tools/embed asset_page_script $(ASSETS)/labels.js $(PAGE_SCRIPTS:%=$(ASSETS)/page/%.js) >>$@.new
 	mv $@.new $@
 
-$(TESTS): COMPILE_FLAGS += -Itests
+$(TESTS) $(INSTALL_TESTS): COMPILE_FLAGS += -Itests
 $(BUILD)/run-tests: $(TESTS) $(CORE)
+$(BUILD)/run-install-tests: $(INSTALL_TESTS) $(call objects,tests/support/*.c) $(CORE)
+$(BUILD)/run-tests $(BUILD)/run-install-tests:
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS) -lcriterion
 
 $(BUILD)/print_tables: $(BUILD)/tools/layouts/print_tables.o $(BUILD)/src/cpython/layout_dwarf.o
@@ -72,6 +81,48 @@ $(BUILD)/fuzzer: $(HARNESS_OBJECTS) $(filter-out %/pyframetop.o,$(COMMANDS)) $(C
 	$(CC) $(CFLAGS) $(LDFLAGS) -fsanitize=fuzzer -Wl,--wrap=core_read \
 		-Wl,--export-dynamic-symbol=__jit_debug_descriptor -o $@ $^ $(LDLIBS)
 
+STATIC := $(call objects,packaging/static/*.c) $(BUILD)/terminals.o
+WRAPPED = $(shell awk -F ', *' '/^WRAP/ { print $$2 }' packaging/static/*.c)
+TERMINALS = xterm xterm-256color screen screen-256color tmux tmux-256color linux vt100 vt220
+
+static: $(BUILD)/pyframetop-static
+
+$(BUILD)/pyframetop-static: $(COMMANDS) $(filter-out %/debuginfod.o,$(CORE)) $(STATIC)
+	$(CC) $(CFLAGS) $(LDFLAGS) -static -s -Wl,--gc-sections $(WRAPPED:%=-Wl,--wrap=%) -o $@ $^ \
+	    $(shell pkg-config --static --libs $(LIBRARIES) ncursesw) -liberty -lm
+
+$(BUILD)/terminals.c: tools/embed
+	@mkdir -p $(@D)
+	set -e; for name in $(TERMINALS); do infocmp -0 -q -Q2 $$name; done >$@.txt
+	tools/embed asset_terminals $@.txt >$@
+
+$(COMPLETIONS): $(BUILD)/pyframetop tools/completions
+	@mkdir -p $(@D)
+	tools/completions $(@F) $< >$@
+
+PREFIX ?= /usr/local
+BINDIR ?= $(PREFIX)/bin
+DATADIR ?= $(PREFIX)/share
+MANDIR ?= $(DATADIR)/man
+BASHDIR ?= $(DATADIR)/bash-completion/completions
+ZSHDIR ?= $(DATADIR)/zsh/site-functions
+FISHDIR ?= $(DATADIR)/fish/vendor_completions.d
+
+install: all
+	install -D -m 755 $(BUILD)/pyframetop "$(DESTDIR)$(BINDIR)/pyframetop"
+	install -D -m 644 man/pyframetop.1 "$(DESTDIR)$(MANDIR)/man1/pyframetop.1"
+	install -D -m 644 $(BUILD)/completions/bash "$(DESTDIR)$(BASHDIR)/pyframetop"
+	install -D -m 644 $(BUILD)/completions/zsh "$(DESTDIR)$(ZSHDIR)/_pyframetop"
+	install -D -m 644 $(BUILD)/completions/fish "$(DESTDIR)$(FISHDIR)/pyframetop.fish"
+
+uninstall:
+	rm -f "$(DESTDIR)$(BINDIR)/pyframetop" "$(DESTDIR)$(MANDIR)/man1/pyframetop.1" \
+	    "$(DESTDIR)$(BASHDIR)/pyframetop" "$(DESTDIR)$(ZSHDIR)/_pyframetop" "$(DESTDIR)$(FISHDIR)/pyframetop.fish"
+
+deb:
+	@tools/packages install build deb
+	packaging/build-deb $(BUILD)
+
 packages:
 	@tools/packages require build
 
@@ -82,11 +133,12 @@ demo:
 	@echo "Open build/demo.svg, or build/demo.html for the whole report, in a browser."
 
 test:
-	@tools/packages install build test
+	@tools/packages install build test deb
 	@tools/find-pythons build/pythons
 	@tools/find-consumers build/consumers
 	@$(MAKE) -s node_modules build/browser
 	$(MAKE) -j$(JOBS) check
+	$(MAKE) -j$(JOBS) check-install
 	$(MAKE) -j$(JOBS) check BUILD=build/sanitized CFLAGS="-O1 -g $(SANITIZERS)"
 
 FUZZ_SECONDS ?= 600
@@ -100,8 +152,6 @@ fuzz:
 	python3 tests/fuzz/seeds.py build build/fuzz/seeds
 	printf '%s\n' $(HARNESSES) | xargs -n 1 -P $(JOBS) tools/fuzz $(FUZZ_SECONDS)
 
-harnesses: $(FUZZ_OBJECTS)
-
 node_modules: package-lock.json
 	npm ci --ignore-scripts --no-audit --no-fund
 	@touch $@
@@ -112,6 +162,11 @@ build/browser:
 # One test at a time: the targets are busy programs, and tests count on their getting a CPU.
 check: $(BUILD)/pyframetop $(BUILD)/run-tests
 	PYFRAMETOP_BUILD=$(BUILD) $(BUILD)/run-tests --jobs 1 $(ARGS)
+
+# Each way to install, from end to end.
+check-install: all static $(BUILD)/run-install-tests
+	if command -v dh >/dev/null; then packaging/build-deb $(BUILD) >$(BUILD)/deb.log 2>&1 || ! cat $(BUILD)/deb.log; fi
+	PYFRAMETOP_BUILD=$(BUILD) $(BUILD)/run-install-tests --jobs 1 $(ARGS)
 
 bench: node_modules build/browser $(BUILD)/make_recording $(BUILD)/pyframetop $(BUILD)/floor
 	python3 bench/sampler.py
@@ -128,13 +183,16 @@ bench: node_modules build/browser $(BUILD)/make_recording $(BUILD)/pyframetop $(
 tracked = $(shell git ls-files --cached --others --exclude-standard $(1))
 TIDY = $(addprefix tidy/,$(call tracked,'*.c'))
 
+programs: all static $(addprefix $(BUILD)/,run-tests run-install-tests) $(FUZZ_OBJECTS)
+
 lint:
 	@tools/packages install build test lint
 	clang-format --dry-run --Werror $(call tracked,'*.c' '*.h')
 	tools/check-includes
-	$(MAKE) -j$(JOBS) BUILD=build/strict CFLAGS="-O2 -Werror" build/strict/pyframetop build/strict/run-tests harnesses
+	$(MAKE) -j$(JOBS) BUILD=build/strict CC=gcc CFLAGS="-O2 -Werror" programs
+	$(MAKE) -j$(JOBS) BUILD=build/clang CC=clang CFLAGS=-Werror programs
 	$(MAKE) -j$(JOBS) BUILD=build/strict $(TIDY)
-	shellcheck .ci/run $(shell grep -l -d skip '^#!.*sh$$' tools/*)
+	shellcheck .ci/run $(shell grep -l -d skip '^#!.*sh$$' tools/* packaging/*)
 	flake8 $(call tracked,'*.py')
 	mypy --strict --scripts-are-modules --cache-dir build/mypy $(call tracked,'*.py' ':!tests')
 	$(MAKE) lint-pages
@@ -151,5 +209,6 @@ tidy/%:
 clean:
 	rm -rf build
 
-.PHONY: fuzz harnesses packages demo test check lint lint-pages bench clean
--include $(BUILD)/tools/layouts/print_tables.d $(CORE:.o=.d) $(COMMANDS:.o=.d) $(TESTS:.o=.d) $(FUZZ_OBJECTS:.o=.d)
+.DELETE_ON_ERROR:
+.PHONY: all programs fuzz static install uninstall deb packages demo test check check-install lint lint-pages bench clean
+-include $(BUILD)/tools/layouts/print_tables.d $(CORE:.o=.d) $(COMMANDS:.o=.d) $(TESTS:.o=.d) $(INSTALL_TESTS:.o=.d) $(STATIC:.o=.d) $(FUZZ_OBJECTS:.o=.d)

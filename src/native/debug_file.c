@@ -1,15 +1,14 @@
 #include "native/debug_file.h"
 
-#include <dlfcn.h>
 #include <elfutils/libdwelf.h>
 #include <zlib.h>
 
 #include "base/cleanup.h"
 #include "base/error.h"
+#include "native/debuginfod.h"
 #include "native/sections.h"
 
 #define DEBUG_ROOT "/usr/lib/debug"
-#define CLIENT_LIBRARY "libdebuginfod.so.1"
 
 enum {
     MAX_BUILD_ID = 64
@@ -22,12 +21,6 @@ struct identity {
     GElf_Word crc;
 };
 
-static struct {
-    void *(*begin)(void);
-    int (*find_debuginfo)(void *session, const uint8_t *build_id, int size, char **path);
-    void (*end)(void *session);
-} client;
-
 bool debug_file_load_client(GError **error)
 {
     const char *servers = g_getenv("DEBUGINFOD_URLS");
@@ -35,13 +28,7 @@ bool debug_file_load_client(GError **error)
     if (!servers || !*servers)
         return fail(error, "--debuginfod has no server to ask. Name one in DEBUGINFOD_URLS (sudo drops that "
                            "variable unless it is given --preserve-env=DEBUGINFOD_URLS)");
-
-    void *library = dlopen(CLIENT_LIBRARY, RTLD_NOW);
-    if (!library || !(client.begin = dlsym(library, "debuginfod_begin")) ||
-        !(client.find_debuginfo = dlsym(library, "debuginfod_find_debuginfo")) ||
-        !(client.end = dlsym(library, "debuginfod_end")))
-        return fail(error, "--debuginfod needs " CLIENT_LIBRARY ": %s. Install libdebuginfod1", dlerror());
-    return true;
+    return debuginfod_load(error);
 }
 
 Elf *debug_file_map(int fd)
@@ -130,24 +117,11 @@ static Elf *by_name(const char *name, const char *beside, const struct identity 
     return elf;
 }
 
-static void *download(void *data)
-{
-    const struct identity *identity = data;
-    void *session = client.begin();
-
-    if (!session)
-        return NULL;
-
-    int fd = client.find_debuginfo(session, identity->build_id, (int)identity->size, NULL);
-    client.end(session);
-    return accept_file(fd, identity);
-}
-
-/* In a thread that ends: the TLS libraries keep state for each thread, and tear theirs down at exit. */
 static Elf *from_server(const struct identity *identity)
 {
-    return has_build_id(identity) ? g_thread_join(g_thread_new("debuginfod", download, (void *)identity))
-                                  : NULL;
+    return has_build_id(identity)
+               ? accept_file(debuginfod_fetch(identity->build_id, (int)identity->size), identity)
+               : NULL;
 }
 
 /* `name` may be NULL. */

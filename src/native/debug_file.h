@@ -11,7 +11,7 @@ struct debug_search {
     bool debuginfod;         /* ask the servers in DEBUGINFOD_URLS; needs debug_file_load_client */
 };
 
-/* Loads libdebuginfod, which takes too long to be done for every run. */
+/* Fails if there is no server to ask, or nothing to ask it with. */
 bool debug_file_load_client(GError **error);
 
 /* Sets `debug` and `supplement`, where they exist. `path` is the target's name for `main`. */

@@ -1,8 +1,8 @@
 /* --native: where names come from. */
-#include <arpa/inet.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "support/debuginfod.h"
 #include "support/native.h"
 
 #define WITH_DWARF ";hidden_neighbour \\(shapes\\.c:\\d+\\)$"
@@ -115,73 +115,20 @@ Test(native_names, of_cython_are_as_in_its_source)
                  ";crunch\\.Grid\\.step \\(.*;crunch\\.do_work \\(crunch\\.so\\);crunch\\.add_up \\(", 90);
 }
 
-/* Returns a socket on a free port of the loopback address, and names it as the only server. */
-static int listen_as_debuginfod(void)
-{
-    struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
-    socklen_t size = sizeof address;
-    int listener = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
-
-    cr_assert(bind(listener, (void *)&address, size) == 0 && listen(listener, 16) == 0 &&
-              getsockname(listener, (void *)&address, &size) == 0);
-    g_setenv("DEBUGINFOD_URLS", format("http://127.0.0.1:%d", ntohs(address.sin_port)), TRUE);
-    g_setenv("DEBUGINFOD_CACHE_PATH", scratch("cache"), TRUE);
-    g_setenv("no_proxy", "127.0.0.1", TRUE);
-    return listener;
-}
-
-static struct {
-    int listener, requests, delay_us;
-    const char *request_line;
-    char *content;
-    size_t size;
-} server;
-
-static void *serve(G_GNUC_UNUSED void *unused)
-{
-    for (int client; (client = accept(server.listener, NULL, NULL)) >= 0; close(client)) {
-        char request[4096] = "";
-        bool has_it =
-            read(client, request, sizeof request - 1) > 0 && g_str_has_prefix(request, server.request_line);
-
-        g_atomic_int_inc(&server.requests);
-        g_usleep(has_it ? server.delay_us : 0);
-        dprintf(client, "HTTP/1.1 %s\r\nContent-Length: %zu\r\nConnection: close\r\n\r\n",
-                has_it ? "200 OK" : "404 Not Found", has_it ? server.size : 0);
-        if (has_it)
-            send(client, server.content, server.size, MSG_NOSIGNAL);
-    }
-    return NULL;
-}
-
-/* Returns a target whose library's debug file only the server has. */
-static const struct child *start_server_and_target(int delay_us)
-{
-    const char *library = build_library("libshapes.so", SHAPES_SOURCE, "-g",
-                                        "-Wl,--build-id=0x0123456789abcdef0123456789abcdef01234567");
-
-    cr_assert(g_file_get_contents(library, &server.content, &server.size, NULL));
-    must_run(WORDS("strip", library));
-    server.request_line = "GET /buildid/0123456789abcdef0123456789abcdef01234567/debuginfo ";
-    server.delay_us = delay_us;
-    server.listener = listen_as_debuginfod();
-    g_thread_unref(g_thread_new("server", serve, NULL));
-    return start_calling(library, "spin_hidden");
-}
-
 Test(native_names, come_from_debuginfod_only_when_asked)
 {
-    const struct child *target = start_server_and_target(0);
+    const struct child *target = start_debuginfod_and_target(0);
 
     expect_share(record_native(target), NAMELESS, 90);
-    cr_expect_eq(g_atomic_int_get(&server.requests), 0);
+    cr_expect_eq(debuginfod_requests(), 0);
     expect_share(record_folded(target, "-n", "--debuginfod", "-d", "0.4"), WITH_DWARF, 90);
 }
 
 /* The names take longer than the whole run, and than several of the batches in which it is written. */
 Test(native_names, that_are_slow_to_come_cost_no_samples)
 {
-    const char *folded = record_folded(start_server_and_target(3000000), "-n", "--debuginfod", "-d", "2.5");
+    const char *folded =
+        record_folded(start_debuginfod_and_target(3000000), "-n", "--debuginfod", "-d", "2.5");
 
     expect_share(folded, "^<module> .*;drive .*" WITH_DWARF, 90);
     cr_expect_geq(folded_count(folded, ""), 150);
