@@ -53,13 +53,13 @@ static bool step_if_plausible(struct walk *walk, const struct unwind_rule *rule)
     return true;
 }
 
-static bool step_at_edge(struct walk *walk)
+static bool step_at_edge(struct walk *walk, bool (*read_rule)(const uint8_t *, size_t, struct unwind_rule *))
 {
     uint8_t code[64];
     struct unwind_rule rule;
 
     return walk->frame->interrupted &&
-           arch_rule_at_edge(code, code_map_read(walk->map, walk->frame->pc, code, sizeof code), &rule) &&
+           read_rule(code, code_map_read(walk->map, walk->frame->pc, code, sizeof code), &rule) &&
            step_if_plausible(walk, &rule);
 }
 
@@ -106,10 +106,18 @@ static bool returns_into(struct walk *walk, uint64_t address, uint64_t function)
            address - 1 - site->address + site->function == function;
 }
 
+/* libffi copies its return address up the stack, and its rule is about the copy. */
+static bool leaves_room(const struct walk *walk, const struct unwind_rule *rule, uint64_t slot)
+{
+    int32_t frame_pointer_at = rule->saved_at[0];
+
+    return !frame_pointer_at || slot - rule->return_at + frame_pointer_at >= walk->frame->sp;
+}
+
 /* A stack is littered with old return addresses. One counts only if it is exactly where the prologue puts
  * it, or if it follows a call of this very function and cannot be that of an activation further out.
  * Returns its slot, or 0. */
-static uint64_t search_return_address(struct walk *walk, uint64_t function)
+static uint64_t search_return_address(struct walk *walk, const struct unwind_rule *rule, uint64_t function)
 {
     struct prologue prologue;
     uint64_t word, callee;
@@ -120,7 +128,8 @@ static uint64_t search_return_address(struct walk *walk, uint64_t function)
     uint64_t expected = walk->frame->sp + prologue.size - WORD;
     for (uint64_t slot = expected; slot < expected + SEARCH_REACH && snapshot_word(walk->stack, slot, &word);
          slot += WORD) {
-        if ((slot != expected && !is_mapped_code(walk, word)) || !follows_call(walk, word, &callee))
+        if ((slot != expected && !is_mapped_code(walk, word)) || !leaves_room(walk, rule, slot) ||
+            !follows_call(walk, word, &callee))
             continue;
         if (leads_to(walk, callee, function) ||
             (slot == expected && has_fixed_size(walk, function, &prologue)))
@@ -135,10 +144,13 @@ static uint64_t search_return_address(struct walk *walk, uint64_t function)
 /* The kernel tells only the PC and SP of a sleeping thread. */
 static enum found_by step_by_search(struct walk *walk, const struct unwind_rule *rule, uint64_t function)
 {
-    if (step_at_edge(walk))
+    /* By its rule the frame is set up, whatever the next instructions look like. */
+    if (step_at_edge(walk, arch_rule_in_epilogue))
         return FOUND_BY_CODE;
+    if (!function || arch_realigns_through(rule->cfa_register))
+        return FOUND_NOTHING;
 
-    uint64_t slot = function ? search_return_address(walk, function) : 0;
+    uint64_t slot = search_return_address(walk, rule, function);
     if (!slot)
         return FOUND_NOTHING;
     register_put(&walk->registers, rule->cfa_register, slot - rule->return_at - rule->cfa_offset);
@@ -178,7 +190,7 @@ static enum found_by step_by_code(struct walk *walk, uint64_t function)
 {
     struct prologue prologue;
 
-    if (step_at_edge(walk))
+    if (step_at_edge(walk, arch_rule_at_edge))
         return FOUND_BY_CODE;
     if (!function)
         return step_if_plausible(walk, &arch_frame_pointer_rule) ? FOUND_BY_FRAME_POINTER : FOUND_NOTHING;
@@ -239,7 +251,7 @@ static enum found_by step_from_doubtful(struct walk *walk, uint64_t start)
     size_t size = code_map_read(walk->map, start, code, MIN(walk->frame->pc - start, sizeof code));
     struct prologue prologue;
 
-    if (step_at_edge(walk))
+    if (step_at_edge(walk, arch_rule_at_edge))
         return FOUND_BY_CODE;
     if (arch_analyze_prologue(code, size, &prologue) && prologue.size == WORD && !prologue.is_whole) {
         size_t entry = arch_find_entry(code, size);

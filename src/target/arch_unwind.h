@@ -69,6 +69,11 @@ bool arch_may_vary_frame(const uint8_t *code, size_t size);
 
 /* The rule where the next instructions leave no doubt: a function is being entered or left. */
 bool arch_rule_at_edge(const uint8_t *code, size_t size, struct unwind_rule *rule);
+bool arch_rule_in_epilogue(const uint8_t *code, size_t size, struct unwind_rule *rule); /* only the latter */
+
+/* Whether compilers keep the CFA in this register while they realign the stack, and copy the return address
+ * to the new place. */
+bool arch_realigns_through(uint8_t reg);
 
 /* Whether this is a new thread on its way out of glibc's clone(). Its parent runs the same few instructions,
  * so they have no CFI. `code` is the 2 * ARCH_CLONE_REACH bytes around the PC. */

@@ -261,8 +261,9 @@ static bool moves_sp(const struct instruction *instruction)
 }
 
 /* Nothing but pops moves the stack pointer between here and a return or a tail call. */
-static bool rule_in_epilogue(struct cursor code, struct unwind_rule *rule)
+bool arch_rule_in_epilogue(const uint8_t *bytes, size_t size, struct unwind_rule *rule)
 {
+    struct cursor code = cursor_over(bytes, size);
     uint8_t popped[ARCH_PRESERVED_COUNT + 1];
     struct instruction instruction;
     int count = 0;
@@ -288,11 +289,16 @@ static bool rule_in_epilogue(struct cursor code, struct unwind_rule *rule)
     return true;
 }
 
+bool arch_realigns_through(uint8_t reg)
+{
+    return reg == 10 || reg == 13;
+}
+
 bool arch_rule_at_edge(const uint8_t *code, size_t size, struct unwind_rule *rule)
 {
     struct cursor cursor = cursor_over(code, size);
 
-    if (rule_in_epilogue(cursor, rule))
+    if (arch_rule_in_epilogue(code, size, rule))
         return true;
     *rule = arch_rule_for_size(WORD);
     skip(&cursor, ENDBR64);

@@ -117,25 +117,60 @@ static void expect_as_libunwind(const struct subject *subject, bool complete)
         cr_assert_fail("libunwind has more frames");
 }
 
-/* Each stop is unwound twice: with every register, and with only those known of a sleeping thread. */
+struct tally {
+    int stops, whole, whole_when_asleep;
+};
+
+/* Unwinds twice: with every register, and with only those known of a sleeping thread. */
+static void compare_here(struct subject *subject, struct tally *tally)
+{
+    bool complete = unwind_now(subject, NULL);
+
+    tally->stops++;
+    tally->whole += complete;
+    expect_as_libunwind(subject, complete);
+    subject->registers.known = 1 << ARCH_PC | 1 << ARCH_SP;
+    complete = unwind_now(subject, NULL);
+    tally->whole_when_asleep += complete;
+    expect_as_libunwind(subject, complete);
+}
+
 static void compare_with_libunwind(const struct child *child, int samples, int least_whole_when_asleep)
 {
     struct subject subject = watch(child);
-    int whole = 0, whole_when_asleep = 0;
+    struct tally tally = {0};
 
     for (int i = 0; i < samples; i++) {
         stop_somewhere(&subject);
-
-        bool complete = unwind_now(&subject, NULL);
-        whole += complete;
-        expect_as_libunwind(&subject, complete);
-        subject.registers.known = 1 << ARCH_PC | 1 << ARCH_SP;
-        complete = unwind_now(&subject, NULL);
-        whole_when_asleep += complete;
-        expect_as_libunwind(&subject, complete);
+        compare_here(&subject, &tally);
     }
-    cr_expect_eq(whole, samples, "%d of %d stacks are whole", whole, samples);
-    cr_expect_geq(whole_when_asleep, least_whole_when_asleep, "%d of %d", whole_when_asleep, samples);
+    cr_expect_eq(tally.whole, samples, "%d of %d stacks are whole", tally.whole, samples);
+    cr_expect_geq(tally.whole_when_asleep, least_whole_when_asleep, "%d of %d", tally.whole_when_asleep,
+                  samples);
+    release(&subject);
+}
+
+/* Sampling meets the instructions of a prologue once in a million stops. This meets each one. */
+static void compare_at_each_instruction(const struct child *child, int steps)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    struct subject subject = watch(child);
+    struct tally tally = {0};
+    int status = W_STOPCODE(SIGTRAP);
+
+    stop_somewhere(&subject);
+    for (int i = 0; i < steps; i++) {
+        struct registers registers;
+
+        ptrace(PTRACE_SINGLESTEP, subject.pid, 0, (long)(WSTOPSIG(status) == SIGTRAP ? 0 : WSTOPSIG(status)));
+        waitpid(subject.pid, &status, 0);
+        ptrace(PTRACE_GETREGS, subject.pid, 0, &registers.saved);
+        subject.registers = arch_register_set(&registers);
+        if (g_hash_table_add(seen, (void *)(arch_pc(&registers) ^ arch_sp(&registers) << 32)))
+            compare_here(&subject, &tally);
+    }
+    cr_expect_gt(tally.stops, 1000);
+    cr_expect_eq(tally.whole, tally.stops, "%d of %d stacks are whole", tally.whole, tally.stops);
     release(&subject);
 }
 
@@ -161,6 +196,15 @@ Test(unwind, agrees_with_libunwind_on_signals_stubs_realigned_stacks_and_the_vds
                           "spin_realigned", "spin_in_vdso"));
 
     compare_with_libunwind(child, 1000, 300);
+}
+
+Test(unwind, agrees_with_libunwind_at_each_instruction_of_those_and_of_libffi)
+{
+    const char *library = build_library("libshapes.so", SHAPES_SOURCE, "-DTURNS(usually)=3");
+
+    compare_at_each_instruction(start_ready(WORDS(any_python(), "tests/targets/native/calls.py", library,
+                                                  "spin_in_handler", "spin_realigned", "spin_in_vdso")),
+                                30000);
 }
 
 /* The share, in percent, of whole stacks that have a frame found in this way. */

@@ -10,6 +10,9 @@
 #include <unistd.h>
 
 #define FRAME __attribute__((noinline))
+#ifndef TURNS
+#define TURNS(usually) (usually)
+#endif
 
 typedef void (*callback)(void);
 
@@ -23,7 +26,7 @@ static volatile unsigned long sink;
 
 static inline __attribute__((always_inline)) void inner_inline(void)
 {
-    for (int i = 0; i < 200000; i++)
+    for (int i = 0; i < TURNS(200000); i++)
         sink += i; /* innermost */
 }
 
@@ -39,7 +42,7 @@ FRAME void spin_inlined(void)
 
 static FRAME void hidden_neighbour(void)
 {
-    for (int i = 0; i < 200000; i++)
+    for (int i = 0; i < TURNS(200000); i++)
         sink ^= i;
 }
 
@@ -117,7 +120,7 @@ FRAME void spin_realigned(void)
     _Alignas(128) char aligned[128];
     char *varying = alloca(64 + sink % 64);
 
-    for (int i = 0; i < 5000; i++) {
+    for (int i = 0; i < TURNS(5000); i++) {
         memset(varying, i, 1 + sink % 64);
         memcpy(aligned, varying, 1 + sink % 64);
         __asm__ volatile("" : : "r"(aligned) : "memory");
@@ -128,7 +131,7 @@ FRAME void spin_in_vdso(void)
 {
     struct timespec now;
 
-    for (int i = 0; i < 5000; i++)
+    for (int i = 0; i < TURNS(5000); i++)
         clock_gettime(CLOCK_MONOTONIC, &now);
 }
 
