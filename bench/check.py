@@ -115,6 +115,9 @@ def report(args: argparse.Namespace, program: str, old_pool: Path, new_pool: Pat
     on_path = sum(any(SLOWED[program] in row["path"] for row in rows) for rows in found)
     print(f"  of {len(results)}: caught {verdicts['fail']}, named {named}, on the path shown {on_path}, "
           f"inconclusive {verdicts['inconclusive']}, passed {verdicts['pass']}", flush=True)
+    blamed = Counter(row["function"] for rows in found for row in rows if row["function"] != SLOWED[program])
+    for function, count in blamed.most_common(3):
+        print(f"    {count} for {function}")
 
 
 def write_large(path: Path, functions: int, chance: random.Random) -> None:

@@ -42,7 +42,7 @@ def run_yaml() -> None:
 # The program, the module and name of its function, and how many calls in 16 are repeated. A repeated call
 # finds the caches warm, so a function that touches much memory needs more than 4.
 PROGRAMS: dict[str, tuple[Callable[[], None], str, str, int]] = {
-    "pytest": (run_pytest, "ast", "copy_location", 4),
+    "pytest": (run_pytest, "ast", "copy_location", 6),
     "docutils": (run_docutils, "docutils.frontend", "OptionParser.__init__", 5),
     "yaml": (run_yaml, "yaml.emitter", "Emitter.analyze_scalar", 4),
 }

@@ -1,8 +1,13 @@
 /* Every caller of a slower function is slower too. This finds the functions where the time was added. */
 #include "compare/comparison.h"
 
+#include <math.h>
+#include <string.h>
+
 #define NEARLY_ALL 0.8
 #define MOST 0.6
+#define LIKELY_REAL 1.64 /* errors; this picks a name, and no verdict rests on it */
+#define ALIKE_WITHIN 4   /* times the rate of growth */
 
 enum {
     MOST_REGRESSIONS = 200
@@ -197,6 +202,71 @@ static void name_totals(struct blame *blame)
     }
 }
 
+static bool is_below(const struct comparison *comparison, uint32_t function, uint32_t caller)
+{
+    for (int depth = 0; depth < MAX_TREE_DEPTH && function != NO_FUNCTION; depth++)
+        if ((function = comparison->pairing.new_callers[function]) == caller)
+            return true;
+    return false;
+}
+
+#define regression_at(comparison, index) (&g_array_index((comparison)->regressions, struct regression, index))
+
+/* Whether the rest of a function has grown along with the parts of it that are named. */
+static bool grew_throughout(const struct comparison *comparison, uint32_t function)
+{
+    const struct change *whole = change_of(comparison, function, EXTENT_TOTAL);
+    struct change named = {0};
+
+    for (guint i = 0; i < comparison->regressions->len; i++) {
+        const struct regression *regression = regression_at(comparison, i);
+        const struct change *part = change_of(comparison, regression->function, regression->extent);
+
+        if (regression->function == function || is_below(comparison, regression->function, function))
+            named = (struct change){named.before + part->before, named.after + part->after,
+                                    .error = hypot(named.error, part->error)};
+    }
+
+    struct change rest = {whole->before - named.before, whole->after - named.after, .error = 0};
+    if (named.before <= 0 || rest.before <= 0)
+        return false;
+    rest.error =
+        whole->error * sqrt(MAX(1 - pow(named.error / whole->error, 2), rest.before / whole->before));
+    return change_growth(&rest) > MAX(LIKELY_REAL * rest.error, (1 - NEARLY_ALL) * change_growth(whole)) &&
+           change_growth(&rest) / rest.before > change_growth(&named) / named.before / ALIKE_WITHIN;
+}
+
+static int outermost_first(const void *left, const void *right, void *comparison)
+{
+    double difference = change_of(comparison, *(const uint32_t *)right, EXTENT_TOTAL)->after -
+                        change_of(comparison, *(const uint32_t *)left, EXTENT_TOTAL)->after;
+
+    return (difference > 0) - (difference < 0);
+}
+
+/* When a function does more of all that it does, a callee that stands out does so by chance. */
+static void widen(struct blame *blame)
+{
+    struct comparison *comparison = blame->comparison;
+    g_autoptr(GArray) grown = list_grown(comparison, EXTENT_TOTAL);
+
+    g_array_sort_with_data(grown, outermost_first, comparison);
+    for (guint i = 0; i < MIN(grown->len, MOST_REGRESSIONS); i++) {
+        if (!grew_throughout(comparison, g_array_index(grown, uint32_t, i)))
+            continue;
+        memset(blame->explained, 0, blame->summary->functions->len * sizeof *blame->explained);
+
+        uint32_t function = narrow_down(blame, g_array_index(grown, uint32_t, i));
+        if (!grew_throughout(comparison, function))
+            continue;
+        for (guint j = comparison->regressions->len; j-- > 0;)
+            if (regression_at(comparison, j)->function == function ||
+                is_below(comparison, regression_at(comparison, j)->function, function))
+                g_array_remove_index(comparison->regressions, j);
+        name(blame, function, EXTENT_TOTAL);
+    }
+}
+
 void comparison_blame(struct comparison *comparison)
 {
     const struct summary *summary = comparison->pairing.new;
@@ -214,5 +284,6 @@ void comparison_blame(struct comparison *comparison)
     for (guint i = 0; i < MIN(grown->len, MOST_REGRESSIONS); i++)
         name(&blame, g_array_index(grown, uint32_t, i), EXTENT_OWN);
     name_totals(&blame);
+    widen(&blame);
     g_array_sort_with_data(comparison->regressions, largest_first, comparison);
 }
