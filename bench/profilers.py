@@ -6,6 +6,7 @@ import re
 import signal
 import subprocess
 import threading
+import time
 from pathlib import Path
 from typing import Iterator, List, Sequence, Tuple
 
@@ -36,21 +37,22 @@ def pinned(cpu: int, command: Sequence[str]) -> List[str]:
     return ["taskset", "-c", str(cpu), *command]
 
 
-def record_command(tool: str, pid: int, rate: int, output: Path) -> List[str]:
-    """A tool is a name and maybe a flag: "ours", "ours-nonblocking", "py_spy-native", "tachyon-blocking"."""
+def record_command(tool: str, pid: int, rate: int, output: Path, seconds: int = RECORD_SECONDS,
+                   tachyon_python: str = "") -> List[str]:
+    """A tool is a name and maybe flags: "ours", "ours-nonblocking", "py_spy-native", "tachyon-blocking"."""
     name, *flags = tool.split("-")
-    common = ["-r", str(rate), "-d", str(RECORD_SECONDS), "-o", str(output), *(f"--{flag}" for flag in flags)]
+    common = ["-r", str(rate), "-d", str(seconds), "-o", str(output), *(f"--{flag}" for flag in flags)]
     if name == "ours":
         return [PYFRAMETOP, "record", "-p", str(pid), "--idle", "-f", "folded", *common]
     if name == "py_spy":
         return [program("pyspy", "py-spy"), "record", "-p", str(pid), "--idle", "-f", "raw", *common]
     if name == "tachyon":
-        return [program("py315", "python"), "-m", "profiling.sampling", "attach", "-a", "--collapsed",
-                *common, str(pid)]
+        return [tachyon_python or program("py315", "python"), "-m", "profiling.sampling", "attach", "-a",
+                "--collapsed", *common, str(pid)]
     if name == "austin":
         return [program("austin", "austin"), "-p", str(pid), "-i", str(max(1, 10**6 // rate)),
-                "-x", str(RECORD_SECONDS), "-o", str(output)]
-    return [str(ROOT / "build/floor"), str(pid), str(rate), str(RECORD_SECONDS)]
+                "-x", str(seconds), "-o", str(output), *(f"--{flag}" for flag in flags)]
+    return [str(ROOT / "build/floor"), str(pid), str(rate), str(seconds)]
 
 
 def start_profiler(tool: str, pid: int, rate: int, output: Path) -> "subprocess.Popen[str]":
@@ -76,15 +78,15 @@ def running_target(python: str, script: str, *arguments: object) -> Iterator["su
 
 def stacks(tool: str, output: Path) -> Iterator[Tuple[str, int]]:
     """Each stack with its samples. Austin writes a line a sample; the others write counts."""
-    for line in output.read_text(errors="replace").splitlines():
+    for line in output.read_text(errors="replace").splitlines() if output.exists() else []:
         if line and not line.startswith("#"):
             stack, _, count = line.rpartition(" ")
-            yield stack, 1 if tool == "austin" else int(count)
+            yield stack, 1 if tool.startswith("austin") else int(count)
 
 
 def cpu_seconds(pid: int) -> float:
-    counters = Path(f"/proc/{pid}/task").glob("*/schedstat")
-    return sum(int(counter.read_text().split()[0]) for counter in counters) / 1e9
+    """By the process's CPU clock, whose id is made as in clock_getcpuclockid(3)."""
+    return time.clock_gettime(~pid << 3 | 2)
 
 
 def peak_megabytes(pid: int) -> float:
