@@ -170,6 +170,8 @@ check-install: all static $(BUILD)/run-install-tests
 
 bench: node_modules build/browser $(BUILD)/make_recording $(BUILD)/pyframetop $(BUILD)/floor
 	python3 bench/sampler.py
+	python3 bench/programs.py
+	python3 bench/short_lives.py
 	python3 bench/top.py
 	@tools/packages install bench
 	python3 bench/check.py
