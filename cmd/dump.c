@@ -19,9 +19,9 @@ struct dump_job {
     unsigned printed;
 };
 
-static bool print_process(struct dump_job *job, const struct process *process, GError **error)
+static bool print_runtime(struct dump_job *job, struct runtime *runtime, GError **error)
 {
-    g_autoptr(Dump) dump = dump_gather(process, &job->options, &job->cache, error);
+    g_autoptr(Dump) dump = dump_gather(runtime, &job->options, &job->cache, error);
 
     if (!dump)
         return false;
@@ -32,6 +32,17 @@ static bool print_process(struct dump_job *job, const struct process *process, G
     (job->as_json ? dump_print_json : dump_print_text)(dump, job->out);
     job->printed++;
     return true;
+}
+
+/* Each runtime has its own locks, tasks and variables, and so a dump to itself. */
+static bool print_process(struct dump_job *job, const struct process *process, GError **error)
+{
+    g_autoptr(Runtime) runtimes = dump_find_runtimes(process, &job->cache, error);
+    bool printed = runtimes;
+
+    while (printed && runtimes)
+        printed = print_runtime(job, runtime_take_first(&runtimes), error);
+    return printed;
 }
 
 /* One that we may not read counts as Python only by its name. */

@@ -98,21 +98,21 @@ static bool look(struct observer *observer, struct locals *locals, GError **erro
     return true;
 }
 
-static struct observer *observe_core(const struct dump *dump, GError **error)
+struct runtime *dump_find_runtimes(const struct process *process, const struct dump_cache *cache,
+                                   GError **error)
 {
-    const struct process *process = dump->process;
     g_autoptr(GError) cause = NULL;
-    struct observer *observer = observer_new(process, NULL, dump->known_files, &cause);
+    struct runtime *runtime = runtime_find(process, cache->known_files, process->core ? &cause : error);
 
-    if (!observer && process->core->size < process->core->full_size)
+    if (cause && process->core->size < process->core->full_size)
         fail(error, "the interpreter's state is not in what is left of the core. %s",
              (char *)process->core->warnings->pdata[0]);
-    else if (!observer)
+    else if (cause)
         fail(error, "cannot read Python in the core: %s", cause->message);
-    return observer;
+    return runtime;
 }
 
-static bool observe(struct dump *dump, GError **error)
+static bool observe(struct dump *dump, struct runtime *runtime, GError **error)
 {
     const struct sampler_options *sampling = dump->options.sampling;
     unsigned wishes =
@@ -124,9 +124,8 @@ static bool observe(struct dump *dump, GError **error)
     blocked = before;
     attach_block_signals(&blocked);
     tracer_init(&tracer, dump->options.own_child);
-    dump->observer = dump->process->core ? observe_core(dump, error)
-                                         : observer_new(dump->process, sampling->nonblocking ? NULL : &tracer,
-                                                        dump->known_files, error);
+    dump->observer =
+        observer_of(runtime, dump->process->core || sampling->nonblocking ? NULL : &tracer, error);
     if (dump->observer)
         observer_follow_code(dump->observer, dump->store, wishes);
     if (dump->observer && dump->options.locals) {
@@ -148,6 +147,8 @@ static void investigate(struct dump *dump)
 
     for (guint i = 0; core && i < core->warnings->len; i++)
         g_ptr_array_add(dump->warnings, core->warnings->pdata[i]);
+    if (observer->runtime->passed_over)
+        g_ptr_array_add(dump->warnings, observer->runtime->passed_over->message);
     dump->heap = heap_new(observer->runtime);
     dump->waits = waits_find(observer, dump->heap);
     /* Now, and not when they are printed: naming native frames takes a while. */
@@ -183,20 +184,19 @@ void dump_cache_clear(struct dump_cache *cache)
     known_files_free(cache->known_files);
 }
 
-struct dump *dump_gather(const struct process *process, const struct dump_options *options,
+struct dump *dump_gather(struct runtime *runtime, const struct dump_options *options,
                          const struct dump_cache *cache, GError **error)
 {
     g_autoptr(Dump) dump = g_new0(struct dump, 1);
     struct naming_options naming = sampler_naming(options->sampling);
 
     dump->options = *options;
-    dump->process = process;
-    dump->known_files = cache->known_files;
+    dump->process = runtime->process;
     dump->objects = cache->objects;
     dump->store = cache->store;
     dump->exceptions = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     dump->warnings = g_ptr_array_new();
-    if (!observe(dump, error))
+    if (!observe(dump, runtime, error))
         return NULL;
     investigate(dump);
     dump->profile = profile_new();

@@ -30,7 +30,6 @@ void dump_cache_clear(struct dump_cache *cache);
 struct dump {
     struct dump_options options;
     const struct process *process;
-    struct known_files *known_files;
     struct objects *objects;
     struct jit_store *store;
     struct observer *observer;
@@ -45,8 +44,12 @@ struct dump {
     GPtrArray *warnings;                   /* printable sentences about what is missing */
 };
 
-/* Borrows its arguments. Fails as observer_new() does. */
-struct dump *dump_gather(const struct process *process, const struct dump_options *options,
+/* Fails as runtime_find() does. */
+struct runtime *dump_find_runtimes(const struct process *process, const struct dump_cache *cache,
+                                   GError **error);
+
+/* Takes the runtime, which must be the only one in its list, and borrows the rest. */
+struct dump *dump_gather(struct runtime *runtime, const struct dump_options *options,
                          const struct dump_cache *cache, GError **error);
 void dump_free(struct dump *dump);
 typedef struct dump Dump;

@@ -31,24 +31,39 @@ static bool check_not_traced(const struct process *process, GError **error)
     return permission_explain_ptrace(process, process->pid, error);
 }
 
-struct observer *observer_new(const struct process *process, struct tracer *tracer, struct known_files *known,
-                              GError **error)
+struct observer *observer_of(struct runtime *runtime, struct tracer *tracer, GError **error)
 {
-    g_autoptr(Runtime) runtime = runtime_find(process, known, error);
+    const struct process *process = runtime->process;
 
-    if (!runtime || (tracer && !check_not_traced(process, error)))
+    if (tracer && !check_not_traced(process, error)) {
+        runtime_free(runtime);
         return NULL;
+    }
 
     struct observer *observer = g_new0(struct observer, 1);
     observer->process = process;
     observer->tracer = tracer;
     observer->threads = g_ptr_array_new_with_free_func((GDestroyNotify)thread_free);
     observer->changed = g_ptr_array_new();
-    observer->roster = roster_new(runtime);
     observer->tasks = tasks_new(process);
     observer->reader = frame_reader_new(runtime);
-    observer->names = thread_names_new(runtime);
-    observer->runtime = g_steal_pointer(&runtime);
+    observer->runtime = runtime;
+    for (; runtime; runtime = runtime->next) {
+        observer->rosters[runtime->position] = roster_new(runtime);
+        observer->names[runtime->position] = thread_names_new(runtime);
+    }
+    observer->roster = observer->rosters[0];
+    return observer;
+}
+
+struct observer *observer_new(const struct process *process, struct tracer *tracer, struct known_files *known,
+                              GError **error)
+{
+    struct runtime *runtime = runtime_find(process, known, error);
+    struct observer *observer = runtime ? observer_of(runtime, tracer, error) : NULL;
+
+    if (observer)
+        observer->watch = runtime_watch_start(runtime, known);
     return observer;
 }
 
@@ -57,10 +72,12 @@ void observer_free(struct observer *observer)
     g_clear_pointer(&observer->native, native_free);
     g_clear_pointer(&observer->hooks, hooks_free);
     g_clear_pointer(&observer->jit, jit_free);
-    thread_names_free(observer->names);
     frame_reader_free(observer->reader);
     tasks_free(observer->tasks);
-    roster_free(observer->roster);
+    for (size_t i = 0; observer->rosters[i]; i++) {
+        thread_names_free(observer->names[i]);
+        roster_free(observer->rosters[i]);
+    }
     g_ptr_array_unref(observer->changed);
     g_ptr_array_unref(observer->threads);
     runtime_free(observer->runtime);
@@ -82,12 +99,27 @@ void observer_follow_code(struct observer *observer, struct jit_store *store, un
     read_thread_begin_unwinding(observer);
 }
 
+/* False if none has a thread. */
+static bool hand_out_states(const GArray *states, GHashTable *by_inner_tid)
+{
+    bool any_owned = false;
+
+    for (guint i = 0; i < states->len; i++) {
+        const struct thread_state *state = &g_array_index(states, struct thread_state, i);
+        struct observed_thread *thread = g_hash_table_lookup(by_inner_tid, GINT_TO_POINTER(state->inner_tid));
+
+        if (thread)
+            g_array_append_vals(thread->python.states, state, 1);
+        any_owned |= thread != NULL;
+    }
+    return any_owned;
+}
+
 /* Gives each task its observed thread, and each of those its thread states. */
 static void match_threads(struct observer *observer)
 {
     g_autoptr(GHashTable) by_tid = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) by_inner_tid = g_hash_table_new(NULL, NULL);
-    const GArray *states = observer->roster->states;
     bool any_owned = false;
 
     for (guint i = 0; i < observer->threads->len; i++) {
@@ -114,14 +146,10 @@ static void match_threads(struct observer *observer)
         thread->task = task;
         g_hash_table_insert(by_inner_tid, GINT_TO_POINTER(task->inner_tid), thread);
     }
-    for (guint i = 0; i < states->len; i++) {
-        const struct thread_state *state = &g_array_index(states, struct thread_state, i);
-        struct observed_thread *thread = g_hash_table_lookup(by_inner_tid, GINT_TO_POINTER(state->inner_tid));
-
-        if (thread)
-            g_array_append_vals(thread->python.states, state, 1);
-        any_owned |= thread != NULL;
-    }
+    /* The inner ones come first, and a runtime that was loaded later is taken for the one that is called. */
+    for (size_t i = MAX_RUNTIMES; i-- > 0;)
+        if (observer->rosters[i])
+            any_owned |= hand_out_states(observer->rosters[i]->states, by_inner_tid);
     /* A fork bears its parent's thread id until it first runs. */
     observer->roster->stale |= !any_owned;
     observer->tasks_version = observer->tasks->version;
@@ -161,7 +189,7 @@ static void name_as_the_kernel_does(const struct observer *observer, struct obse
 /* A thread registers its name a moment after it starts, and may change it. */
 static void update_names(struct observer *observer)
 {
-    bool loaded = false;
+    bool loaded[MAX_RUNTIMES] = {0};
 
     for (guint i = 0; i < observer->changed->len; i++) {
         struct observed_thread *thread = observer->changed->pdata[i];
@@ -172,12 +200,14 @@ static void update_names(struct observer *observer)
             name_as_the_kernel_does(observer, thread);
         if (!thread->python.stack.frames->len || observer->now < thread->name_due)
             continue;
-        if (!loaded)
-            thread_names_load(observer->names, observer->roster->main_interpreter);
-        loaded = true;
 
-        char *name = thread_names_get(observer->names,
-                                      g_array_index(states, struct thread_state, states->len - 1).pthread);
+        const struct thread_state *state = &g_array_index(states, struct thread_state, states->len - 1);
+        unsigned position = state->interpreter.runtime->position;
+        if (!loaded[position])
+            thread_names_load(observer->names[position], observer->rosters[position]->main_interpreter);
+        loaded[position] = true;
+
+        char *name = thread_names_get(observer->names[position], state->pthread);
         if (!name && !thread->name && thread->tid == observer->process->pid)
             name = g_strdup("MainThread");
         if (name) {
@@ -216,6 +246,30 @@ static void follow_code(struct observer *observer)
     read_thread_begin_unwinding(observer);
 }
 
+static bool is_any_roster_stale(const struct observer *observer)
+{
+    bool stale = false;
+
+    for (struct roster *const *roster = observer->rosters; *roster; roster++)
+        stale |= (*roster)->stale;
+    return stale;
+}
+
+/* Whoever finds a thread state gone marks the first roster. */
+static enum roster_status refresh_rosters(struct observer *observer)
+{
+    bool stale = observer->roster->stale;
+    enum roster_status worst = ROSTER_SAME;
+
+    for (struct roster **roster = observer->rosters; *roster; roster++) {
+        (*roster)->stale |= stale;
+
+        enum roster_status status = roster_refresh(*roster);
+        worst = MAX(worst, status);
+    }
+    return worst;
+}
+
 bool observer_look(struct observer *observer, int64_t now)
 {
     free_ended_threads(observer);
@@ -230,12 +284,12 @@ bool observer_look(struct observer *observer, int64_t now)
 
     enum roster_status status = ROSTER_SAME;
     /* With a tracer the roster says whom to stop, and must be fresh. */
-    if (observer->roster->stale ||
+    if (is_any_roster_stale(observer) ||
         (!observer->tasks->still && (observer->tracer || now >= observer->roster_due))) {
-        status = roster_refresh(observer->roster);
+        status = refresh_rosters(observer);
         observer->roster_due = now + SHORTEST_ROSTER_INTERVAL;
     }
-    if (status == ROSTER_LOST)
+    if (status == ROSTER_LOST || (!observer->tasks->still && runtime_watch_sees_more(&observer->watch, now)))
         return false;
     if (status == ROSTER_CHANGED) {
         tasks_relist(observer->tasks);

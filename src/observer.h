@@ -2,6 +2,7 @@
 #pragma once
 
 #include "attach.h"
+#include "cpython/runtime_watch.h"
 #include "cpython/thread_names.h"
 #include "jit/hook.h"
 #include "jit/jit.h"
@@ -33,20 +34,22 @@ struct observed_thread {
 
 struct observer {
     const struct process *process;
-    struct runtime *runtime;
-    GPtrArray *threads; /* oldest first */
-    GPtrArray *changed; /* those that the last look read, or found ended; the others are as they were */
-    unsigned dropped;   /* stacks that the last look could not read */
-    struct site *hook;  /* the PEP 523 hook at the last look, or NULL */
+    struct runtime *runtime; /* with any others in its list */
+    GPtrArray *threads;      /* oldest first */
+    GPtrArray *changed;      /* those that the last look read, or found ended; the others are as they were */
+    unsigned dropped;        /* stacks that the last look could not read */
+    struct site *hook;       /* the PEP 523 hook at the last look, or NULL */
     /* Optional: called when a thread's stack has been read and the thread is still stopped. Be quick. */
     void (*while_held)(void *held_data, struct observer *observer, struct observed_thread *thread);
     void *held_data;
     /* Its own. */
     struct tracer *tracer;
-    struct roster *roster;
+    struct roster *roster;                    /* the first of the next */
+    struct roster *rosters[MAX_RUNTIMES + 1]; /* one for each runtime, then NULL */
     struct tasks *tasks;
     struct frame_reader *reader;
-    struct thread_names *names;
+    struct thread_names *names[MAX_RUNTIMES];
+    struct runtime_watch watch;
     struct jit_store *store; /* this and the next two are NULL until observer_follow_code() */
     struct jit *jit;
     struct hooks *hooks;
@@ -59,6 +62,9 @@ struct observer {
 /* Without a tracer it never stops a thread. Takes `known` and fails as runtime_find() does. */
 struct observer *observer_new(const struct process *process, struct tracer *tracer, struct known_files *known,
                               GError **error);
+
+/* The same for runtimes that were found already. Takes them, and looks out for no others. */
+struct observer *observer_of(struct runtime *runtime, struct tracer *tracer, GError **error);
 void observer_free(struct observer *observer);
 typedef struct observer Observer;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Observer, observer_free)
@@ -73,7 +79,8 @@ enum {
 void observer_follow_code(struct observer *observer, struct jit_store *store, unsigned wishes);
 
 /* Brings every thread up to date. The stacks of `changed` can be symbolized until the next look.
- * False if the interpreter is no more: it has shut down, or the process has ended or runs another program. */
+ * False if the interpreter is no more: it has shut down, or the process has ended or runs another program.
+ * Also if the process has started one more, which takes a new observer. */
 bool observer_look(struct observer *observer, int64_t now);
 
 /* Has the next look read every thread. */

@@ -20,6 +20,7 @@ struct frame_reader {
     struct code_cache *codes;
     struct raw_stack candidate, witness;
     bool verify_calls;
+    struct frame_reader *next; /* for the next runtime of the process; they share one view */
 };
 
 static GArray *new_frames(void)
@@ -44,29 +45,44 @@ void python_thread_clear(struct python_thread *thread)
 
 struct frame_reader *frame_reader_new(const struct runtime *runtime)
 {
-    struct frame_reader *reader = g_new0(struct frame_reader, 1);
+    struct view *view = view_new(runtime->process);
+    struct frame_reader *first = NULL;
 
-    reader->runtime = runtime;
-    reader->layout = &runtime->layout;
-    reader->view = view_new(runtime->process);
-    reader->codes = code_cache_new(runtime);
-    reader->candidate.frames = new_frames();
-    reader->witness.frames = new_frames();
-    return reader;
+    for (struct frame_reader **place = &first; runtime; runtime = runtime->next, place = &(*place)->next) {
+        *place = g_new(struct frame_reader, 1);
+        **place = (struct frame_reader){runtime,
+                                        &runtime->layout,
+                                        view,
+                                        code_cache_new(runtime),
+                                        .candidate.frames = new_frames(),
+                                        .witness.frames = new_frames()};
+    }
+    return first;
 }
 
 void frame_reader_free(struct frame_reader *reader)
 {
-    g_array_unref(reader->witness.frames);
-    g_array_unref(reader->candidate.frames);
-    code_cache_free(reader->codes);
     view_free(reader->view);
-    g_free(reader);
+    for (struct frame_reader *next; reader; reader = next) {
+        next = reader->next;
+        g_array_unref(reader->witness.frames);
+        g_array_unref(reader->candidate.frames);
+        code_cache_free(reader->codes);
+        g_free(reader);
+    }
 }
 
 void frame_reader_trim(struct frame_reader *reader)
 {
-    code_cache_tend(reader->codes);
+    for (; reader; reader = reader->next)
+        code_cache_tend(reader->codes);
+}
+
+static struct frame_reader *reader_of(struct frame_reader *reader, const struct thread_state *state)
+{
+    while (reader->runtime != state->interpreter.runtime)
+        reader = reader->next;
+    return reader;
 }
 
 /* Keeps both ends of the frames from `first` on, once there are more than `limit`. */
@@ -293,7 +309,7 @@ static enum read_status read_state(const struct frame_reader *reader, const stru
     struct view *view = reader->view;
     struct walk walk = {.stack = stack, .first = stack->frames->len};
 
-    if (!thread_state_is_live(reader->runtime, view, state))
+    if (!thread_state_is_live(view, state))
         return READ_STALE;
 
     bool collecting = interpreter->collecting && view_int(view, interpreter->collecting);
@@ -318,8 +334,8 @@ static enum read_status read_state(const struct frame_reader *reader, const stru
     return READ_OK;
 }
 
-/* A thread that has entered a subinterpreter has a chain in each. The C stack, which grows down, says
- * which is the inner one; without anchors the order of the roster has to do. */
+/* A thread that has entered a subinterpreter or another runtime has a chain in each. The C stack, which grows
+ * down, says which is the inner one; without anchors the order of the roster has to do. */
 static int compare_depth(const void *left, const void *right, void *data)
 {
     struct frame_reader *reader = data;
@@ -329,7 +345,7 @@ static int compare_depth(const void *left, const void *right, void *data)
 
     for (int i = 0; i < 2; i++) {
         g_array_set_size(stack.frames, 0);
-        walk_chain(reader, states[i], &(struct walk){.stack = &stack});
+        walk_chain(reader_of(reader, states[i]), states[i], &(struct walk){.stack = &stack});
         anchors[i] = stack.frames->len ? raw_frame_at(&stack, 0)->anchor : 0;
     }
     g_array_unref(stack.frames);
@@ -349,13 +365,16 @@ static enum read_status read_stack(struct frame_reader *reader, struct python_th
     g_array_set_size(stack->frames, 0);
     stack->holds_gil = stack->in_finalizer = false;
     for (guint i = 0; i < thread->states->len; i++)
-        stack->holds_gil |= thread_state_holds_gil(reader->runtime, reader->view, &states[i]);
-    /* The frames of a thread that cannot run Python code should stand still: nothing less will do. */
-    reader->verify_calls = moving && stack->holds_gil && has(reader->layout->frame_function);
+        stack->holds_gil |= thread_state_holds_gil(reader->view, &states[i]);
     if (thread->states->len > 1)
         g_array_sort_with_data(thread->states, compare_depth, reader);
-    for (guint i = 0; i < thread->states->len && status == READ_OK; i++)
-        status = read_state(reader, &states[i], stack);
+    for (guint i = 0; i < thread->states->len && status == READ_OK; i++) {
+        struct frame_reader *own = reader_of(reader, &states[i]);
+
+        /* The frames of a thread that cannot run Python code should stand still: nothing less will do. */
+        own->verify_calls = moving && stack->holds_gil && has(own->layout->frame_function);
+        status = read_state(own, &states[i], stack);
+    }
     view_learn(reader->view, &thread->plan);
     return status;
 }
@@ -367,7 +386,27 @@ enum read_status read_frames(struct frame_reader *reader, struct python_thread *
 
 bool read_frames_confirm(struct frame_reader *reader)
 {
-    return code_cache_confirm(reader->codes);
+    bool confirmed = true;
+
+    for (; reader; reader = reader->next)
+        confirmed &= code_cache_confirm(reader->codes);
+    return confirmed;
+}
+
+static uint32_t count_loads(const struct frame_reader *reader)
+{
+    uint32_t loads = 0;
+
+    for (; reader; reader = reader->next)
+        loads += code_cache_loads(reader->codes);
+    return loads;
+}
+
+static int agreements_needed(const struct frame_reader *reader)
+{
+    while (reader && has(reader->layout->frame_function))
+        reader = reader->next;
+    return reader ? AGREEMENTS_ON_HEAP : AGREEMENTS;
 }
 
 /* How many of the outer frames rest on calls that the copy itself does not prove. */
@@ -409,13 +448,13 @@ static void swap_stacks(struct raw_stack *a, struct raw_stack *b)
 enum read_status read_frames_moving(struct frame_reader *reader, struct python_thread *thread)
 {
     struct raw_stack *candidate = &reader->candidate, *witness = &reader->witness;
-    int needed = has(reader->layout->frame_function) ? AGREEMENTS : AGREEMENTS_ON_HEAP, agreements = -1;
+    int needed = agreements_needed(reader), agreements = -1;
     guint depth = 0;
 
     for (int i = 0; i < MOVING_READS; i++) {
-        uint32_t loads = code_cache_loads(reader->codes);
+        uint32_t loads = count_loads(reader);
         enum read_status status = read_stack(reader, thread, witness, true);
-        bool in_one_piece = !reader->view->misses && code_cache_loads(reader->codes) == loads;
+        bool in_one_piece = !reader->view->misses && count_loads(reader) == loads;
 
         if (!read_frames_confirm(reader) || status == READ_UNSETTLED)
             continue;

@@ -25,7 +25,8 @@ bool read_thread_begin_unwinding(struct observer *observer)
         observer->store->unseen_frames = jit_is_present(observer->jit);
         return false;
     }
-    observer->native = native_new(observer->process, observer->store->objects, observer->runtime->binary);
+    observer->native = native_new(observer->process, observer->store->objects, observer->runtime->binary,
+                                  runtime_eval_loop(observer->runtime));
     observer->native->helper = jit_unwind_helper(observer->jit);
     observer->native->patient = observer->wishes & WISH_PATIENCE;
     observer_forget(observer);
@@ -35,17 +36,16 @@ bool read_thread_begin_unwinding(struct observer *observer)
 static bool holds_gil(const struct observer *observer, const struct observed_thread *thread)
 {
     for (guint i = 0; i < thread->python.states->len; i++)
-        if (thread_state_holds_gil(observer->runtime, observer->roster->view,
+        if (thread_state_holds_gil(observer->roster->view,
                                    &g_array_index(thread->python.states, struct thread_state, i)))
             return true;
     return false;
 }
 
-static bool waits_for_gil(const struct observer *observer, const struct observed_thread *thread)
+static bool waits_for_gil(const struct observed_thread *thread)
 {
     for (guint i = 0; i < thread->python.states->len && thread->activity.syscall == SYS_futex; i++)
-        if (thread_state_waits_for_gil(observer->runtime,
-                                       &g_array_index(thread->python.states, struct thread_state, i),
+        if (thread_state_waits_for_gil(&g_array_index(thread->python.states, struct thread_state, i),
                                        thread->activity.arguments[0]))
             return true;
     return false;
@@ -223,7 +223,7 @@ void read_thread(struct observer *observer, struct observed_thread *thread)
     observer->roster->stale |= status == READ_STALE;
     thread->state = (thread->activity.running ? STATE_RUNNING : 0) |
                     (stack->holds_gil ? STATE_HOLDS_GIL : 0) |
-                    (!stack->holds_gil && waits_for_gil(observer, thread) ? STATE_WAITS_FOR_GIL : 0);
+                    (!stack->holds_gil && waits_for_gil(thread) ? STATE_WAITS_FOR_GIL : 0);
     if (thread->task) {
         thread->task->has_run =
             status != READ_OK || thread->activity.running || thread->python.native.worth_retrying;

@@ -152,7 +152,8 @@ static void begin_observing(struct subject *subject)
     symbolizer_use_profile(subject->symbolizer, sampling->profile);
     if (sampling->options.by_task)
         subject->async = task_stacks_new(observer, subject->symbolizer, sampling->backlog);
-    note_version(&sampling->facts, observer->runtime->version);
+    for (const struct runtime *runtime = observer->runtime; runtime; runtime = runtime->next)
+        note_version(&sampling->facts, runtime->version);
     g_clear_pointer(&subject->tasks, tasks_free);
     subject->was_observed = true;
 }

@@ -9,6 +9,7 @@
 #include "cpython/scopes.h"
 #include "jit/compilers.h"
 #include "jit_frames.h"
+#include "target/memory.h"
 
 enum {
     MAX_CACHED_FRAMES = 1 << 18,
@@ -47,8 +48,9 @@ struct symbolizer *symbolizer_new(const struct runtime *runtime, struct naming_o
 
     symbolizer->runtime = runtime;
     symbolizer->options = options;
-    if (!has(runtime->layout.code_qualified_name))
-        symbolizer->files = process_files(runtime->process, NULL);
+    for (; runtime && !symbolizer->files; runtime = runtime->next)
+        if (!has(runtime->layout.code_qualified_name))
+            symbolizer->files = process_files(runtime->process, NULL);
     word_map_init(&symbolizer->frame_ids, NULL);
     symbolizer->sources =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)source_file_free);
@@ -84,19 +86,22 @@ static struct scopes *read_scopes(struct confined *files, const char *path)
     return size > 0 ? scopes_parse(text, size) : NULL;
 }
 
-static const struct source_file *source_of(struct symbolizer *symbolizer, const char *file,
+static const struct source_file *source_of(struct symbolizer *symbolizer, const struct code *code,
                                            uint64_t interpreter)
 {
+    const char *file = code->file;
     struct source_file *source = g_hash_table_lookup(symbolizer->sources, file);
 
     if (source)
         return source;
     if (g_hash_table_size(symbolizer->sources) == MAX_CACHED_FILES)
         g_hash_table_remove_all(symbolizer->sources);
+    if (symbolizer->runtime->next) /* the thread's interpreter may be another runtime's */
+        interpreter = memory_read_word(code->runtime->process, code->runtime->interpreters);
     source = g_new0(struct source_file, 1);
     source->shown_name = symbolizer->options.full_filenames
                              ? g_strdup(file)
-                             : import_path_shorten(symbolizer->runtime, interpreter, file);
+                             : import_path_shorten(code->runtime, interpreter, file);
     if (symbolizer->files && *file != '<')
         source->scopes = read_scopes(symbolizer->files, file);
     g_hash_table_insert(symbolizer->sources, g_strdup(file), source);
@@ -107,9 +112,10 @@ static frame_id name_python_frame(struct symbolizer *symbolizer, const struct ra
                                   uint64_t interpreter)
 {
     const struct code *code = raw->code;
-    const struct source_file *source = source_of(symbolizer, code->file, interpreter);
-    g_autofree char *qualified =
-        source->scopes ? scopes_qualify(source->scopes, code->name, code->lines.first_line) : NULL;
+    const struct source_file *source = source_of(symbolizer, code, interpreter);
+    g_autofree char *qualified = source->scopes && !has(code->runtime->layout.code_qualified_name)
+                                     ? scopes_qualify(source->scopes, code->name, code->lines.first_line)
+                                     : NULL;
     struct frame frame = {
         .kind = FRAME_PYTHON,
         .name = qualified ? qualified : code->name,

@@ -48,11 +48,12 @@ static GPtrArray *read_lineage(struct task_stacks *stacks, const struct observed
     GPtrArray *lineage = g_ptr_array_new_with_free_func((GDestroyNotify)parked_free);
     g_autoptr(GArray) candidates = g_array_new(FALSE, FALSE, sizeof(uint64_t));
     const GArray *states = thread->python.states;
+    const struct thread_state *state = &g_array_index(states, struct thread_state, states->len - 1);
     uint64_t task = 0;
 
     view_clear(stacks->heap->view);
-    asyncio_list_running(stacks->asyncio, g_array_index(states, struct thread_state, states->len - 1).address,
-                         candidates);
+    if (state->interpreter.runtime == stacks->heap->runtime)
+        asyncio_list_running(stacks->asyncio, state->address, candidates);
     for (guint i = 0; i < candidates->len; i++)
         if (find_frame(stack, asyncio_root_frame(stacks->asyncio, word_in(candidates, i))) <
             stack->frames->len)

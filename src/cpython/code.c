@@ -62,6 +62,7 @@ struct code_cache *code_cache_new(const struct runtime *runtime)
     struct code_cache *cache = g_new0(struct code_cache, 1);
 
     cache->runtime = runtime;
+    cache->next_serial = runtime->position * (UINT32_MAX / MAX_RUNTIMES);
     cache->view = view_new(runtime->process);
     word_map_init(&cache->by_address, (GDestroyNotify)code_free);
     cache->retired = g_ptr_array_new_with_free_func((GDestroyNotify)code_free);
@@ -177,6 +178,7 @@ static struct code *load(const struct runtime *runtime, struct view *view, uint6
 
     g_autoptr(Code) code = g_new0(struct code, 1);
     code->address = address;
+    code->runtime = runtime;
     code->witness_ranges = g_array_new(FALSE, FALSE, sizeof(struct range));
     code->witness = g_byte_array_new();
     code->name = object_text(&objects, view_word(view, address + layout->code_name));

@@ -10,7 +10,7 @@
 struct code {
     /* What each sample looks at comes first. */
     uint64_t address;
-    uint32_t serial;     /* differs between any two codes of a cache */
+    uint32_t serial;     /* differs between any two codes of a process */
     int first_traceable; /* a frame whose lasti is lower is still being set up */
     uint64_t bytecode_size;
     uint64_t epoch; /* the last in which it was proven */
@@ -18,6 +18,7 @@ struct code {
     struct line_table lines;
     char *name; /* qualified, if the interpreter keeps that */
     char *file;
+    const struct runtime *runtime;
     GArray *witness_ranges; /* the parts of the target that identify it */
     GByteArray *witness;    /* and what they held */
     GArray *bytecode_copies;
@@ -37,7 +38,7 @@ void code_cache_prefetch(const struct code_cache *cache, uint64_t address);
 /* NULL if there is no code object. Call it while a frame keeps the object alive. */
 struct code *code_cache_get(struct code_cache *cache, uint64_t address);
 
-/* How many codes it has had to read. */
+/* Rises with each code that it has to read. */
 uint32_t code_cache_loads(const struct code_cache *cache);
 
 /* Checks the codes got since the last call. It may wait until the thread has been let go: what was the

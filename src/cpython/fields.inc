@@ -87,6 +87,7 @@ FIELD(frame_block_count,         "_frame.f_iblock", "")
 FIELD(frame_block_level,         "_frame.f_blockstack.b_level", "")
 FIELD(block_size,                "PyTryBlock", "")
 FIELD(frame_object_frame,        "_frame.f_frame", "")
+FIELD(frame_object_data,         "_frame._f_frame_data", "")
 
 FIELD(generator_frame,           "PyGenObject.gi_iframe PyGenObject.gi_frame", "")
 FIELD(generator_state,           "PyGenObject.gi_frame_state", "")

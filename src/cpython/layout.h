@@ -7,6 +7,7 @@
 #include <stdint.h>
 
 #define NO_FIELD (-1)
+#define DEBUG_OFFSETS_COOKIE "xdebugpy"
 #define DEEP_FIELD(name, paths) FIELD(name, paths, "")
 
 enum {

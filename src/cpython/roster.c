@@ -33,16 +33,18 @@ void roster_free(struct roster *roster)
     g_free(roster);
 }
 
-bool thread_state_is_live(const struct runtime *runtime, struct view *view, const struct thread_state *state)
+bool thread_state_is_live(struct view *view, const struct thread_state *state)
 {
+    const struct runtime *runtime = state->interpreter.runtime;
+
     return view_word(view, state->address + runtime->layout.thread_interpreter) ==
                state->interpreter.address &&
            view_word(view, state->address + runtime->layout.thread_pthread) == state->pthread;
 }
 
-bool thread_state_holds_gil(const struct runtime *runtime, struct view *view,
-                            const struct thread_state *state)
+bool thread_state_holds_gil(struct view *view, const struct thread_state *state)
 {
+    const struct runtime *runtime = state->interpreter.runtime;
     const struct layout *layout = &runtime->layout;
 
     if (layout_is_free_threaded(layout))
@@ -53,14 +55,13 @@ bool thread_state_holds_gil(const struct runtime *runtime, struct view *view,
            view_word(view, state->interpreter.gil + layout->gil_holder) == state->address;
 }
 
-bool thread_state_waits_for_gil(const struct runtime *runtime, const struct thread_state *state,
-                                uint64_t futex)
+bool thread_state_waits_for_gil(const struct thread_state *state, uint64_t futex)
 {
     const struct interpreter *interpreter = &state->interpreter;
 
     return futex - interpreter->gil < interpreter->gil_size ||
-           (state->on_musl &&
-            libc_musl_waits_within(runtime->process, futex, interpreter->gil, interpreter->gil_size));
+           (state->on_musl && libc_musl_waits_within(interpreter->runtime->process, futex, interpreter->gil,
+                                                     interpreter->gil_size));
 }
 
 static struct interpreter read_interpreter(const struct runtime *runtime, struct view *view, uint64_t address)
@@ -69,11 +70,13 @@ static struct interpreter read_interpreter(const struct runtime *runtime, struct
     const struct runtime_statics *statics = &runtime->statics;
 
     if (!runtime->state && statics->gil_pointer)
-        return (struct interpreter){address, 0, view_word(view, statics->gil_pointer), SEMAPHORE_SIZE,
-                                    statics->collecting};
+        return (struct interpreter){
+            runtime, address, 0, view_word(view, statics->gil_pointer), SEMAPHORE_SIZE, statics->collecting};
     if (!runtime->state)
-        return (struct interpreter){address, 0, statics->gil_area, statics->gil_size, statics->collecting};
+        return (struct interpreter){runtime,           address,           0,
+                                    statics->gil_area, statics->gil_size, statics->collecting};
     return (struct interpreter){
+        .runtime = runtime,
         .address = address,
         .id = view_word(view, address + layout->interpreter_id),
         .gil = has(layout->interpreter_gil) ? view_word(view, address + layout->interpreter_gil)
@@ -110,7 +113,7 @@ static bool read_thread_states(struct roster *roster, struct view *view, struct 
             .interpreter = interpreter,
         };
 
-        if (!thread_state_is_live(roster->runtime, view, &state) || roster->states->len == MAX_THREAD_STATES)
+        if (!thread_state_is_live(view, &state) || roster->states->len == MAX_THREAD_STATES)
             return false;
         find_thread(roster->runtime, view, &state);
         g_array_append_val(roster->states, state);

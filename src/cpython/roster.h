@@ -5,6 +5,7 @@
 #include "target/view.h"
 
 struct interpreter {
+    const struct runtime *runtime;
     uint64_t address, id;
     uint64_t gil, gil_size; /* the memory that its waiters sleep on */
     uint64_t collecting;    /* the address of the collector's flag, or 0 */
@@ -43,12 +44,10 @@ void roster_free(struct roster *roster);
 enum roster_status roster_refresh(struct roster *roster);
 
 /* Whether the memory at its address is still that thread state. */
-bool thread_state_is_live(const struct runtime *runtime, struct view *view, const struct thread_state *state);
+bool thread_state_is_live(struct view *view, const struct thread_state *state);
 
 /* In a free-threaded build: whether it is attached, which is what lets it run Python code. */
-bool thread_state_holds_gil(const struct runtime *runtime, struct view *view,
-                            const struct thread_state *state);
+bool thread_state_holds_gil(struct view *view, const struct thread_state *state);
 
 /* Of a thread that sleeps on `futex`. */
-bool thread_state_waits_for_gil(const struct runtime *runtime, const struct thread_state *state,
-                                uint64_t futex);
+bool thread_state_waits_for_gil(const struct thread_state *state, uint64_t futex);

@@ -1,19 +1,37 @@
+/* Which of a process's files hold CPython. Names say nothing: any program may link it in, under any name. */
 #include "cpython/runtime.h"
 
-#include <string.h>
-
 #include "base/text.h"
-#include "cpython/objects.h"
-#include "cpython/version.h"
+#include "cpython/identify.h"
+#include "cpython/unnamed.h"
 #include "target/memory.h"
 
-#define DEBUG_OFFSETS_COOKIE "xdebugpy"
-
 enum {
-    DEBUG_OFFSETS_MAX_SIZE = 2048,
-    FUNCTION_OPENING = 64, /* bytes */
-    MAX_INTERPRETERS = 4096,
+    /* CPython's static types and method tables take several times this. Few other files come near. */
+    MIN_DATA_SIZE = 64 << 10
 };
+
+struct search {
+    const struct process *process;
+    const struct maps *maps;
+    struct known_files *known;
+    struct runtime *found;
+    unsigned count;
+    GError *failure;
+};
+
+/* The variables of a file follow its code. Of code that is mapped in pieces, only the last has any. */
+static uint64_t data_behind(const struct maps *maps, const struct mapping *code)
+{
+    uint64_t size = 0;
+
+    for (const struct mapping *part = code + 1;
+         part < maps->mappings + maps->count && !(part->executable && !part->writable) &&
+         (!part->inode || (part->inode == code->inode && part->offset));
+         part++)
+        size += part->writable && part->inode ? part->end - part->start : 0;
+    return size;
+}
 
 static bool is_named_like_python(const struct mapping *mapping)
 {
@@ -22,241 +40,147 @@ static bool is_named_like_python(const struct mapping *mapping)
     return g_str_has_prefix(name, "python") || g_str_has_prefix(name, "libpython");
 }
 
-static bool refuse_other_program(const struct process *process, const char *unreadable, GError **error)
+/* The loader write-protects a part of a file when it has filled in the file's pointers. */
+static bool is_relocated(const struct binary *binary, const struct maps *maps)
 {
-    g_autofree char *name = process_name(process);
-    g_autofree char *path = unreadable ? text_printable(unreadable) : NULL;
+    GElf_Phdr segment;
+    GElf_Ehdr header;
 
-    if (path)
-        return fail_as(
-            error, ERROR_NOT_READY,
-            "cannot use %s, which process %d runs: it is not an x86-64 program, or it was replaced or "
-            "is not readable by this user. In the last two cases, use sudo",
-            path, process->pid);
-    return fail_as(error, ERROR_NOT_PYTHON, "process %d (%s) is not running Python", process->pid, name);
-}
+    for (int i = 0; gelf_getphdr(binary->elf, i, &segment); i++)
+        if (segment.p_type == PT_GNU_RELRO) {
+            const struct mapping *mapping = maps_find(maps, binary->bias + segment.p_vaddr);
 
-/* Tries the files with Python's name first: a large program has hundreds of others. */
-static bool find_binary(struct runtime *runtime, const struct maps *maps, struct known_files *known,
-                        struct known_file **file, GError **error)
-{
-    const char *unreadable = NULL;
-
-    for (int by_name = 1; by_name >= 0; by_name--)
-        for (const struct mapping *mapping = maps->mappings; mapping < maps->mappings + maps->count;
-             mapping++) {
-            if (!mapping->executable || *mapping->path != '/' || is_named_like_python(mapping) != by_name)
-                continue;
-            *file = known_file_of(known, mapping);
-            if ((*file)->is_foreign)
-                continue;
-
-            g_autoptr(Binary) binary = binary_open(runtime->process, mapping);
-            if (!binary) {
-                unreadable = by_name ? mapping->path : unreadable;
-            } else if (binary_exported_symbol(binary, "PyInterpreterState_Head")) {
-                runtime->binary = g_steal_pointer(&binary);
-                return true;
-            } else if (binary_exported_symbol(binary, "pypy_main_startup")) {
-                return fail(error,
-                            "process %d runs PyPy, and pyframetop reads only CPython. Use vmprof for PyPy",
-                            runtime->process->pid);
-            } else {
-                (*file)->is_foreign = true;
-            }
+            return mapping && !mapping->writable;
         }
-    return refuse_other_program(runtime->process, unreadable, error);
+    return gelf_getehdr(binary->elf, &header) && header.e_type == ET_EXEC;
 }
 
-static struct binary *open_executable(const struct process *process, const struct maps *maps)
+static bool holds_cpython(const struct search *search, struct runtime *runtime, struct known_file *file,
+                          GError **error)
 {
-    const struct mapping *mapping = maps_find(maps, process_auxiliary_value(process, AT_ENTRY));
-
-    return mapping ? binary_open(process, mapping) : NULL;
+    if (binary_exported_symbol(runtime->binary, "PyInterpreterState_Head"))
+        return true;
+    if (binary_exported_symbol(runtime->binary, "pypy_main_startup"))
+        return fail(error, "process %d runs PyPy, and pyframetop reads only CPython. Use vmprof for PyPy",
+                    search->process->pid);
+    if (unnamed_find_types(runtime))
+        return true;
+    /* Nothing is learned from a process that has ended meanwhile. */
+    file->is_foreign = is_relocated(runtime->binary, search->maps) &&
+                       memory_read(search->process, binary_data(runtime->binary).start, &(char){0}, 1);
+    return false;
 }
 
-/* A program that uses one of libpython's variables gets its own copy, which is then the only one in use. */
-static uint64_t find_variable(const struct runtime *runtime, const struct binary *executable,
-                              const char *name)
+/* NULL without an error for a file that has no interpreter of its own. */
+static struct runtime *examine(const struct search *search, const struct mapping *mapping, GError **error)
 {
-    uint64_t copy = executable ? binary_exported_symbol(executable, name) : 0;
+    struct known_file *file = known_file_of(search->known, mapping);
 
-    return copy ? copy : binary_exported_symbol(runtime->binary, name);
+    if (file->is_foreign)
+        return NULL;
+
+    g_autoptr(Runtime) runtime = g_new0(struct runtime, 1);
+    runtime->process = search->process;
+    runtime->binary = binary_open_or_copy(search->process, search->maps, mapping);
+    if (runtime->binary)
+        return holds_cpython(search, runtime, file, error) && identify_runtime(runtime, file, error)
+                   ? g_steal_pointer(&runtime)
+                   : NULL;
+    if (is_named_like_python(mapping)) {
+        g_autofree char *path = text_printable(mapping->path);
+
+        fail_as(error, ERROR_NOT_READY, "cannot use %s, which process %d runs: it is not an x86-64 program",
+                path, search->process->pid);
+    }
+    return NULL;
 }
 
-static uint64_t static_behind(const struct runtime *runtime, const char *function)
+static void add_runtime(struct search *search, struct runtime *runtime)
 {
-    uint64_t address = binary_exported_symbol(runtime->binary, function);
-    uint8_t code[FUNCTION_OPENING];
+    struct runtime **place = &search->found;
+    bool is_program =
+        search->found && binary_holds(runtime->binary, process_auxiliary_value(search->process, AT_ENTRY));
 
-    return memory_read(runtime->process, address, code, sizeof code)
-               ? arch_first_global(code, sizeof code, address)
-               : 0;
+    while (*place && !is_program)
+        place = &(*place)->next;
+    runtime->next = *place;
+    *place = runtime;
+    search->count++;
 }
 
-static void find_variables(struct runtime *runtime, const struct maps *maps)
+/* From the top down, which is the order in which libraries are loaded. */
+static void examine_all(struct search *search)
 {
-    g_autoptr(Binary) executable = open_executable(runtime->process, maps);
-    struct runtime_statics *statics = &runtime->statics;
+    for (size_t i = search->maps->count; i-- > 0 && search->count < MAX_RUNTIMES;) {
+        const struct mapping *mapping = &search->maps->mappings[i];
 
-    runtime->code_type = find_variable(runtime, executable, "PyCode_Type");
-    runtime->state = find_variable(runtime, executable, "_PyRuntime");
-    if (runtime->state)
-        return;
-    runtime->interpreters = static_behind(runtime, "PyInterpreterState_Head");
-    statics->current_thread = find_variable(runtime, executable, "_PyThreadState_Current");
-    statics->collecting = static_behind(runtime, "PyGC_Collect");
-    if (runtime->release.major == 2)
-        statics->gil_pointer = static_behind(runtime, "PyEval_ThreadsInitialized");
-    else
-        statics->gil_area = binary_section(runtime->binary, ".bss", &statics->gil_size);
-}
+        if (!mapping->executable || mapping->writable || *mapping->path != '/' ||
+            data_behind(search->maps, mapping) < MIN_DATA_SIZE)
+            continue;
 
-enum fit {
-    FIT_NO,
-    FIT_UNKNOWN, /* no interpreter is up */
-    FIT_YES,
-};
-
-static enum fit check_layout(const struct runtime *runtime)
-{
-    const struct layout *layout = &runtime->layout;
-    g_autoptr(View) view = view_new(runtime->process);
-    uint64_t main = view_word(view, runtime->interpreters);
-
-    if (view_word(view, runtime->code_type + layout->type_basic_size) != (uint64_t)layout->code_size)
-        return FIT_NO;
-    if (!main)
-        return FIT_UNKNOWN;
-    for (int i = 0; i < MAX_INTERPRETERS && view_word(view, main + layout->interpreter_next); i++)
-        main = view_word(view, main + layout->interpreter_next);
-
-    uint64_t thread = view_word(view, main + layout->interpreter_threads);
-    uint64_t sys = view_word(view, main + layout->interpreter_sys);
-    if (!view->failed && (!thread || !sys))
-        return FIT_UNKNOWN;
-
-    bool gil_is_in_place = !has(layout->runtime_gil) ||
-                           view_word(view, runtime->state + layout->runtime_main_interpreter) == main;
-    return gil_is_in_place && view_word(view, thread + layout->thread_interpreter) == main &&
-                   object_is_dict(&(struct objects){layout, view}, sys) && !view->failed
-               ? FIT_YES
-               : FIT_NO;
-}
-
-static enum fit try_layout(struct runtime *runtime, const struct layout *published)
-{
-    char offsets[DEBUG_OFFSETS_MAX_SIZE];
-
-    if (has(published->runtime_interpreters) &&
-        (!memory_read(runtime->process, runtime->state, offsets, sizeof offsets) ||
-         strncmp(offsets, DEBUG_OFFSETS_COOKIE, strlen(DEBUG_OFFSETS_COOKIE)) != 0 ||
-         !layout_apply_debug_offsets(&runtime->layout, published, offsets, sizeof offsets)))
-        return FIT_NO;
-    if (runtime->state)
-        runtime->interpreters = runtime->state + runtime->layout.runtime_interpreters;
-    return check_layout(runtime);
-}
-
-/* Takes the table that fits and knows the most: patch releases differ in the deep fields alone. */
-static enum fit try_tables(struct runtime *runtime)
-{
-    struct layout published, best = {0};
-    enum fit best_fit = FIT_NO;
-
-    for (size_t i = 0; layout_from_table(runtime->release, i, &runtime->layout, &published); i++) {
-        int32_t expected_size = runtime->layout.interpreter_size;
-        enum fit fit = try_layout(runtime, &published);
-
-        if (fit == FIT_YES && runtime->layout.interpreter_size == expected_size)
-            return fit;
-        if (fit > best_fit) {
-            best_fit = fit;
-            best = runtime->layout;
+        g_autoptr(GError) cause = NULL;
+        struct runtime *runtime = examine(search, mapping, &cause);
+        if (runtime) {
+            add_runtime(search, runtime);
+        } else if (cause && !error_is(search->failure, ERROR_FAILED)) {
+            g_clear_error(&search->failure);
+            search->failure = g_steal_pointer(&cause);
         }
     }
-    runtime->layout = best;
-    return best_fit;
-}
-
-static enum fit try_debug_information(struct runtime *runtime, struct known_file *file)
-{
-    if (!file->dwarf_was_read) {
-        Dwarf *dwarf = dwarf_begin_elf(runtime->binary->elf, DWARF_C_READ, NULL);
-
-        file->dwarf_was_read = true;
-        file->dwarf_has_layout = dwarf && layout_from_dwarf(dwarf, &file->layout, &file->published);
-        dwarf_end(dwarf);
-    }
-    if (!file->dwarf_has_layout)
-        return FIT_NO;
-    runtime->layout = file->layout;
-    return try_layout(runtime, &file->published);
-}
-
-static enum fit choose_layout(struct runtime *runtime, struct known_file *file)
-{
-    if (version_is_unstable(runtime))
-        return try_debug_information(runtime, file);
-
-    /* A debug build has members of its own, in places that no check reaches. */
-    bool is_debug = binary_exported_symbol(runtime->binary, "_Py_NegativeRefcount");
-    enum fit fit = is_debug ? try_debug_information(runtime, file) : try_tables(runtime);
-    if (fit == FIT_NO)
-        fit = is_debug ? try_tables(runtime) : try_debug_information(runtime, file);
-    return fit;
-}
-
-static bool refuse_version(const struct runtime *runtime, GError **error)
-{
-    struct release newest = layout_newest_release();
-
-    return fail(error,
-                "process %d runs Python %s, which this pyframetop cannot read: it knows 2.7 and 3.6 to "
-                "%d.%d. For a later Python, upgrade pyframetop",
-                runtime->process->pid, runtime->version, newest.major, newest.minor);
-}
-
-static bool identify(struct runtime *runtime, const struct maps *maps, struct known_file *file,
-                     GError **error)
-{
-    int pid = runtime->process->pid;
-    struct layout published;
-    enum fit fit = FIT_UNKNOWN;
-
-    if (version_read(runtime)) {
-        if (!layout_from_table(runtime->release, 0, &runtime->layout, &published))
-            return refuse_version(runtime, error);
-        find_variables(runtime, maps);
-        fit = choose_layout(runtime, file);
-    }
-    if (fit == FIT_UNKNOWN)
-        return fail_as(error, ERROR_NOT_READY,
-                       "process %d has loaded Python but is not running it: the interpreter is starting, has "
-                       "shut down or was never used. Try again once it runs",
-                       pid);
-    if (fit == FIT_NO)
-        return fail_as(error, ERROR_NOT_READY,
-                       "process %d runs a patched or pre-release Python %s, whose structs differ from the "
-                       "release's. Use a build that has its debug information, or a released one",
-                       pid, runtime->version);
-    return true;
 }
 
 struct runtime *runtime_find(const struct process *process, struct known_files *known, GError **error)
 {
-    g_autoptr(Runtime) runtime = g_new0(struct runtime, 1);
     g_autoptr(Maps) maps = maps_read(process);
-    struct known_file *file = NULL;
+    struct search search = {.process = process, .maps = maps, .known = known};
+    unsigned position = 0;
 
-    runtime->process = process;
-    return find_binary(runtime, maps, known, &file, error) && identify(runtime, maps, file, error)
-               ? g_steal_pointer(&runtime)
-               : NULL;
+    examine_all(&search);
+    for (struct runtime *runtime = search.found; runtime; runtime = runtime->next)
+        runtime->position = position++;
+    if (search.found) {
+        g_prefix_error(&search.failure, "A second interpreter is left out: ");
+        search.found->passed_over = search.failure;
+    } else if (search.failure) {
+        g_propagate_error(error, search.failure);
+    } else {
+        g_autofree char *name = process_name(process);
+
+        fail_as(error, ERROR_NOT_PYTHON, "process %d (%s) is not running Python", process->pid, name);
+    }
+    return search.found;
 }
 
 void runtime_free(struct runtime *runtime)
 {
-    g_clear_pointer(&runtime->binary, binary_close);
-    g_free(runtime);
+    for (struct runtime *next; runtime; runtime = next) {
+        next = runtime->next;
+        g_clear_pointer(&runtime->binary, binary_close);
+        g_clear_error(&runtime->passed_over);
+        g_free(runtime);
+    }
+}
+
+struct runtime *runtime_take_first(struct runtime **list)
+{
+    struct runtime *first = *list;
+
+    *list = g_steal_pointer(&first->next);
+    first->position = 0;
+    return first;
+}
+
+uint64_t runtime_eval_loop(const struct runtime *runtime)
+{
+    const struct layout *layout = &runtime->layout;
+    uint64_t address = binary_symbol(
+        runtime->binary, runtime->release.major == 2 ? "PyEval_EvalFrameEx" : "_PyEval_EvalFrameDefault");
+
+    if (address || has(layout->frame_owner) || !has(layout->interpreter_hook))
+        return address;
+
+    /* Up to 3.10 it stands in the place of a hook. */
+    uint64_t interpreter = memory_read_word(runtime->process, runtime->interpreters);
+    address = memory_read_word(runtime->process, interpreter + layout->interpreter_hook);
+    return binary_holds(runtime->binary, address) ? address : 0;
 }

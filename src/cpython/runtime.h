@@ -1,8 +1,12 @@
-/* Finding CPython in a process, and the layout that fits it. */
+/* One CPython in a process: where its state is, and the layout that fits it. */
 #pragma once
 
 #include "cpython/known_files.h"
 #include "target/binary.h"
+
+enum {
+    MAX_RUNTIMES = 16 /* in one process */
+};
 
 /* Before 3.7 there is no _PyRuntime, only static variables. Their addresses; 0 for one not found. */
 struct runtime_statics {
@@ -20,13 +24,22 @@ struct runtime {
     struct layout layout;
     uint64_t state;        /* _PyRuntime, or 0 */
     uint64_t interpreters; /* holds the head of their list */
-    uint64_t code_type;
+    uint64_t code_type, frame_type;
     struct runtime_statics statics;
+    struct runtime *next; /* another in the same process, loaded later; owned */
+    unsigned position;    /* in that list */
+    GError *passed_over;  /* of the first: why another that is loaded is not in the list, or NULL */
 };
 
-/* ERROR_NOT_PYTHON if the process has no interpreter loaded; ERROR_NOT_READY if it has one that we cannot
- * read yet. Consults `known`, and adds to it. */
+/* The list of those that run in a process. ERROR_NOT_PYTHON if it has none loaded; ERROR_NOT_READY if it has
+ * one that we cannot read yet. Consults `known`, and adds to it. */
 struct runtime *runtime_find(const struct process *process, struct known_files *known, GError **error);
 void runtime_free(struct runtime *runtime);
 typedef struct runtime Runtime;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Runtime, runtime_free)
+
+/* Takes one off a list, to stand alone. */
+struct runtime *runtime_take_first(struct runtime **list);
+
+/* The address of the function that runs bytecode, or 0. */
+uint64_t runtime_eval_loop(const struct runtime *runtime);

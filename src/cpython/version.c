@@ -6,6 +6,7 @@
 
 enum {
     MAX_BSS_SIZE = 64 << 20,
+    BANNER_SIZE = 300,
     ARRAY_ALIGNMENT = 16,
 };
 
@@ -23,23 +24,24 @@ static bool read_number(struct runtime *runtime, uint64_t address)
     return number != 0;
 }
 
-/* The length of the version that starts a text such as "3.8.18 (default, ..." or "2.7.15rc1 | ...". */
+/* The length of the version that starts a text such as "3.8.18 (default, ...) [GCC ...]", "2.7.15rc1 | ..."
+ * or "3.14.0 free-threading build (...". The program that embeds it has texts of its own here. */
 static size_t banner_version_length(const char *text)
 {
     if ((text[0] != '2' && text[0] != '3') || text[1] != '.' || !g_ascii_isdigit(text[2]))
         return 0;
 
-    size_t length = strspn(text, "0123456789.abrc+");
-    return text[length] == ' ' && (text[length + 1] == '(' || text[length + 1] == '|') ? length : 0;
+    size_t length = strspn(text, "0123456789.abrc+"), whole = strnlen(text, BANNER_SIZE);
+    return length < whole && text[length] == ' ' && memchr(text, '(', whole) && memchr(text, '[', whole)
+               ? length
+               : 0;
 }
 
 /* Py_GetVersion() leaves sys.version in a static array. */
 static bool read_banner(struct runtime *runtime)
 {
-    uint64_t size = 0, address = binary_section(runtime->binary, ".bss", &size);
-
-    size = MIN(size, MAX_BSS_SIZE);
-
+    struct binary_data data = binary_data(runtime->binary);
+    uint64_t address = data.zeroed, size = MIN(data.end - data.zeroed, MAX_BSS_SIZE);
     g_autofree char *bss = g_malloc0(size + 1);
     if (!memory_read(runtime->process, address, bss, size))
         return false;

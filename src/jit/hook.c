@@ -5,6 +5,7 @@
 
 enum {
     MAX_HOOKS = 64,
+    NO_EVAL_LOOP = 1,      /* it was looked for in vain */
     FUNCTION_OPENING = 32, /* bytes */
 };
 
@@ -53,7 +54,8 @@ static struct site *find_site(struct hooks *hooks, uint64_t address)
     struct site *site;
 
     if (!hooks->map)
-        hooks->map = code_map_new(hooks->runtime->process, hooks->store->objects, hooks->eval_loop);
+        hooks->map = code_map_new(hooks->runtime->process, hooks->store->objects,
+                                  binary_data(hooks->runtime->binary).start);
     code_map_refresh(hooks->map, 0);
     code_map_find(hooks->map, address, &site);
     /* The middle of a function is no hook, but a sign that the offset is wrong. */
@@ -71,7 +73,7 @@ struct site *hooks_read(struct hooks *hooks, struct view *view, uint64_t interpr
     void *site = NULL;
 
     if (address && !hooks->eval_loop)
-        hooks->eval_loop = binary_exported_symbol(hooks->runtime->binary, "_PyEval_EvalFrameDefault");
+        hooks->eval_loop = runtime_eval_loop(hooks->runtime) ?: NO_EVAL_LOOP;
     if (!address || address == hooks->eval_loop)
         return NULL;
     if (!g_hash_table_lookup_extended(hooks->sites, (void *)address, NULL, &site) &&

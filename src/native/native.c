@@ -1,16 +1,13 @@
 #include "native/native.h"
 
 struct native *native_new(const struct process *process, struct objects *objects,
-                          const struct binary *interpreter)
+                          const struct binary *interpreter, uint64_t eval_loop)
 {
     struct native *native = g_new0(struct native, 1);
-    uint64_t eval_loop = binary_symbol(interpreter, "_PyEval_EvalFrameDefault");
 
-    if (!eval_loop)
-        eval_loop = binary_symbol(interpreter, "PyEval_EvalFrameEx");
     native->process = process;
     native->objects = objects;
-    native->map = code_map_new(process, objects, eval_loop);
+    native->map = code_map_new(process, objects, binary_data(interpreter).start);
     native->eval_loop = eval_loop ? eval_loop - interpreter->bias : 0;
     return native;
 }

@@ -15,7 +15,7 @@ struct native {
 
 /* Borrows its arguments. */
 struct native *native_new(const struct process *process, struct objects *objects,
-                          const struct binary *interpreter);
+                          const struct binary *interpreter, uint64_t eval_loop);
 void native_free(struct native *native);
 
 /* One thread's. Starts zeroed. */

@@ -32,6 +32,11 @@ static inline bool process_main_has_ended(const struct process *process)
     return g_atomic_int_get(&process->stand_in);
 }
 
+static inline int process_live_thread(const struct process *process)
+{
+    return g_atomic_int_get(&process->stand_in) ?: process->pid;
+}
+
 /* The text of a file under /proc/PID, or NULL. The second is for what its threads share: see base/procfs.h.
  */
 char *process_read_file(const struct process *process, const char *name);

@@ -140,8 +140,7 @@ static void read_table(struct syscalls *syscalls, uint32_t fd)
                                             {"UDP", "net/udp"},
                                             {"UNIX", "net/unix"}};
     const struct process *process = syscalls->process;
-    g_autofree char *path =
-        g_strdup_printf("/proc/%d/fd/%u", procfs_stand_in(process->directory) ?: process->pid, fd);
+    g_autofree char *path = g_strdup_printf("/proc/%d/fd/%u", process_live_thread(process), fd);
     char protocol[32] = "";
     size_t i = 0;
 

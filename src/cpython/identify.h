@@ -1,0 +1,8 @@
+/* From a file that holds CPython to a runtime that can be read. */
+#pragma once
+
+#include "cpython/runtime.h"
+
+/* Fills in what follows `binary`. False without an error if the file's variables are bound to another
+ * file's, as when an extension module brings a libpython into a program that has its own. */
+bool identify_runtime(struct runtime *runtime, struct known_file *file, GError **error);
