@@ -2,12 +2,11 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/text.h"
+#include "base/text_file.h"
 #include "commands.h"
 #include "formats/load.h"
 #include "options.h"
 #include "summaries.h"
-
-#define UTF8_MARK "\xef\xbb\xbf"
 
 enum {
     MAX_RULES = 1000,
@@ -92,15 +91,15 @@ static bool add_rule_file(GArray *budgets, const char *path, GError **error)
         return false;
     }
 
-    g_auto(GStrv) lines = g_regex_split_simple(
-        "\\r\\n?|\\n", text + (g_str_has_prefix(text, UTF8_MARK) ? strlen(UTF8_MARK) : 0), 0, 0);
-    for (int i = 0; lines[i]; i++) {
-        char *comment = strstr(g_strdelimit(lines[i], "\t", ' '), " #");
+    const char *at = text + text_file_mark(text);
+    for (int number = 1; *at; number++, at = text_file_next_line(at)) {
+        g_autofree char *line = g_strdelimit(g_strndup(at, text_file_line_length(at)), "\t", ' ');
+        char *comment = strstr(line, " #");
 
         if (comment)
             *comment = '\0';
-        if (*g_strstrip(lines[i]) && *lines[i] != '#' && !add_rule(budgets, lines[i], error)) {
-            g_prefix_error(error, "%s, line %d: ", path, i + 1);
+        if (*g_strstrip(line) && *line != '#' && !add_rule(budgets, line, error)) {
+            g_prefix_error(error, "%s, line %d: ", path, number);
             return false;
         }
     }

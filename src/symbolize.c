@@ -1,9 +1,8 @@
 #include "symbolize.h"
 
-#include <sys/stat.h>
-
 #include "base/cleanup.h"
 #include "base/confined.h"
+#include "base/text_file.h"
 #include "base/word_map.h"
 #include "cpython/import_path.h"
 #include "cpython/scopes.h"
@@ -77,13 +76,9 @@ static struct scopes *read_scopes(struct confined *files, const char *path)
 {
     CLEANUP(close_fd) int fd = confined_open(files, path, CONFINED_FOLLOW, NULL);
     struct stat status;
+    g_autofree char *text = text_file_read(fd, MAX_SOURCE_SIZE, &status);
 
-    if (fd < 0 || fstat(fd, &status) != 0 || status.st_size <= 0 || status.st_size > MAX_SOURCE_SIZE)
-        return NULL;
-
-    g_autofree char *text = g_malloc(status.st_size);
-    ssize_t size = read(fd, text, status.st_size);
-    return size > 0 ? scopes_parse(text, size) : NULL;
+    return text ? scopes_parse(text, strlen(text)) : NULL;
 }
 
 static const struct source_file *source_of(struct symbolizer *symbolizer, const struct code *code,

@@ -3,13 +3,13 @@
 
 #include "base/cleanup.h"
 #include "base/text.h"
+#include "base/text_file.h"
 #include "compare/summary_file.h"
 #include "compare/tally.h"
 #include "formats/load.h"
 
 #define REMEDY "Restore it from version control, or take it again with 'pyframetop snapshot'"
 #define MAX_TIME 1e15
-#define UTF8_MARK "\xef\xbb\xbf"
 
 enum {
     MAX_TIMES = 4000000, /* functions times runs */
@@ -145,8 +145,7 @@ static bool check_header(const json_t *root, GError **error)
 
 static json_t *parse_json(const char *text, size_t size, GError **error)
 {
-    size_t mark =
-        size >= strlen(UTF8_MARK) && !memcmp(text, UTF8_MARK, strlen(UTF8_MARK)) ? strlen(UTF8_MARK) : 0;
+    size_t mark = size >= strlen("\ufeff") ? text_file_mark(text) : 0;
     json_error_t cause;
     json_t *root = json_loadb(text + mark, size - mark, JSON_REJECT_DUPLICATES, &cause);
 
@@ -188,7 +187,7 @@ static bool starts_as_json(struct cursor bytes)
 {
     g_autofree char *start = g_strndup((const char *)bytes.next, MIN(cursor_left(&bytes), SNIFFED_BYTES));
 
-    return g_regex_match_simple("^(\\xef\\xbb\\xbf)?\\s*\\{\\s*(\"|}|<<<|$)", start, G_REGEX_RAW, 0);
+    return g_regex_match_simple("^\\s*\\{\\s*(\"|}|<<<|$)", start + text_file_mark(start), G_REGEX_RAW, 0);
 }
 
 static struct summary *read_any(int fd, bool *cut_short, GError **error)

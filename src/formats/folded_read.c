@@ -1,10 +1,9 @@
 /* Reads folded stacks, ours and other tools'. */
 #include <stdlib.h>
 
+#include "base/text_file.h"
 #include "formats/load.h"
 #include "profile/label.h"
-
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 enum {
     MAX_LINE = 32 << 20
@@ -88,8 +87,7 @@ static bool read_line(struct reader *reader, char *line, GError **error)
     struct profile_thread thread = {0};
     uint64_t count = 0;
 
-    if (g_str_has_prefix(line, BYTE_ORDER_MARK))
-        line += strlen(BYTE_ORDER_MARK);
+    line += text_file_mark(line);
     if (!*g_strchomp(line) || *line == '#')
         return true;
     if (!take_count(reader, line, &count, error))

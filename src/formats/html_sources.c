@@ -1,12 +1,12 @@
 #include "formats/html_sources.h"
 
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/confined.h"
 #include "base/text.h"
+#include "base/text_file.h"
 
 enum {
     WAIT_SECONDS = 3,
@@ -115,17 +115,6 @@ static int open_or_reuse(struct sources *sources, const struct job *job, int64_t
     return fd;
 }
 
-/* NULL for a file that is too large, or not text. */
-static char *read_text(int fd, size_t size)
-{
-    if (size > SOURCE_FILE_BYTES)
-        return NULL;
-
-    g_autofree char *text = g_malloc0(size + 1);
-    ssize_t length = pread(fd, text, size, 0);
-    return length > 0 && strlen(text) == (size_t)length ? g_steal_pointer(&text) : NULL;
-}
-
 static char *printable_line(const char *start, size_t length)
 {
     g_autofree char *valid = g_utf8_make_valid(start, MIN(length, 4 * (SOURCE_LINE_COLUMNS + 1)));
@@ -144,7 +133,6 @@ static char *printable_line(const char *start, size_t length)
     return text_printable(g_string_append(line, *at ? "…" : "")->str);
 }
 
-/* Lines end as Python has it: in LF, CRLF or CR. */
 static void keep_lines(struct sources *sources, const struct job *job, const char *text, bool changed)
 {
     g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&sources->lock);
@@ -159,20 +147,16 @@ static void keep_lines(struct sources *sources, const struct job *job, const cha
         sources->held += strlen(job->path) + 512;
     }
     file->changed |= changed;
-    text += g_str_has_prefix(text, "\ufeff") ? strlen("\ufeff") : 0;
-    for (int number = 1; *text; number++) {
-        size_t length = strcspn(text, "\r\n");
+    text += text_file_mark(text);
+    for (int number = 1; *text; number++, text = text_file_next_line(text)) {
         void *key = GINT_TO_POINTER(number);
 
         if (g_hash_table_contains(job->lines, key) && !g_hash_table_contains(file->lines, key)) {
-            char *line = printable_line(text, length);
+            char *line = printable_line(text, text_file_line_length(text));
 
             g_hash_table_insert(file->lines, key, line);
             sources->held += strlen(line) + 48;
         }
-        text += length;
-        text += *text == '\r';
-        text += *text == '\n';
     }
 }
 
@@ -193,7 +177,7 @@ static void do_job(void *job, void *data)
     struct stat status;
     int64_t since;
     int fd = open_or_reuse(sources, job, &since);
-    g_autofree char *text = fd >= 0 && fstat(fd, &status) == 0 ? read_text(fd, status.st_size) : NULL;
+    g_autofree char *text = text_file_read(fd, SOURCE_FILE_BYTES, &status);
 
     if (text)
         keep_lines(sources, job, text, status.st_mtime > since / NS_PER_S + 1);

@@ -1,6 +1,7 @@
 /* /tmp/perf-PID.map: lines of "START SIZE name". */
 #include <string.h>
 
+#include "base/text_file.h"
 #include "jit/announced.h"
 #include "jit/followed_file.h"
 #include "jit/inline_chain.h"
@@ -79,11 +80,9 @@ static void add_entry(struct perf_map *map, struct announcement entry)
 
 static void parse_line(struct perf_map *map, const char *line, const char *end)
 {
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
     struct announcement entry = {0};
 
-    if (!strncmp(line, byte_order_mark, sizeof byte_order_mark - 1))
-        line += sizeof byte_order_mark - 1;
+    line += text_file_mark(line);
 
     const char *rest = parse_hex(skip_blanks(line), &entry.start);
     const char *name = rest ? parse_hex(rest, &entry.size) : NULL;

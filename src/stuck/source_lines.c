@@ -1,14 +1,12 @@
 #include "stuck/source_lines.h"
 
-#include <sys/stat.h>
-
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/confined.h"
 #include "base/text.h"
+#include "base/text_file.h"
 
 #define CLOCK_SLACK (20 * NS_PER_MS) /* the times of files and of processes move in ticks */
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 enum {
     MAX_FILE_SIZE = 8 << 20,
@@ -70,14 +68,14 @@ static char *read_text(struct source_lines *lines, const char *path)
     CLEANUP(close_fd) int fd = confined_open(lines->root, path, CONFINED_FOLLOW, NULL);
     int64_t started = clock_read(CLOCK_REALTIME) - process_age(lines->process);
     struct stat status;
-    if (fd < 0 || fstat(fd, &status) != 0 || status.st_size > MAX_FILE_SIZE ||
-        lines->size + status.st_size > MAX_TOTAL_SIZE ||
-        (double)status.st_mtim.tv_sec * NS_PER_S + status.st_mtim.tv_nsec > (double)started + CLOCK_SLACK)
+    g_autofree char *text = text_file_read(fd, MIN(MAX_FILE_SIZE, MAX_TOTAL_SIZE - lines->size), &status);
+
+    if (!text)
         return NULL;
     lines->size += status.st_size;
-
-    g_autofree char *text = g_malloc0(status.st_size + 1);
-    return read(fd, text, status.st_size) == status.st_size ? g_steal_pointer(&text) : NULL;
+    if ((double)status.st_mtim.tv_sec * NS_PER_S + status.st_mtim.tv_nsec > (double)started + CLOCK_SLACK)
+        return NULL;
+    return g_steal_pointer(&text);
 }
 
 /* Item 0 is the text, and item N the start of its line N. */
@@ -86,12 +84,8 @@ static GPtrArray *split_lines(char *text)
     GPtrArray *starts = g_ptr_array_new();
 
     g_ptr_array_add(starts, text);
-    for (char *at = text && g_str_has_prefix(text, BYTE_ORDER_MARK) ? text + strlen(BYTE_ORDER_MARK) : text;
-         at && *at;) {
-        g_ptr_array_add(starts, at);
-        at += strcspn(at, "\r\n");
-        at += at[0] == '\r' && at[1] == '\n' ? 2 : *at != '\0';
-    }
+    for (const char *at = text ? text + text_file_mark(text) : ""; *at; at = text_file_next_line(at))
+        g_ptr_array_add(starts, (char *)at);
     return starts;
 }
 
@@ -107,7 +101,7 @@ const char *source_line(struct source_lines *lines, const char *path, int line)
         return NULL;
 
     const char *start = (char *)starts->pdata[line] + strspn(starts->pdata[line], " \t\f");
-    size_t length = strcspn(start, "\r\n");
+    size_t length = text_file_line_length(start);
     g_autofree char *part =
         g_strdup_printf("%.*s%s", (int)MIN(length, MAX_LINE), start, length > MAX_LINE ? "..." : "");
     g_free(lines->last);
