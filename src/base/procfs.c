@@ -6,6 +6,8 @@
 #include <stdbool.h>
 #include <unistd.h>
 
+#include "base/clock.h"
+
 static bool has_memory(int directory, const char *thread)
 {
     g_autofree char *link = g_strconcat(thread, "/exe", NULL);
@@ -59,4 +61,18 @@ const char *procfs_path_inside(const char *root, const char *path)
 
     const char *rest = path + strlen(root);
     return *rest == '/' ? rest : *rest ? path : "/";
+}
+
+int64_t procfs_age(const char *stat)
+{
+    enum {
+        START_TIME = 20
+    }; /* counting from the field of its name, which may hold spaces */
+    const char *name_end = stat ? strrchr(stat, ')') : NULL;
+    g_auto(GStrv) fields = g_strsplit(name_end ? name_end : "", " ", 0);
+
+    if (g_strv_length(fields) <= START_TIME)
+        return INT64_MAX;
+    return clock_read(CLOCK_BOOTTIME) -
+           strtoll(fields[START_TIME], NULL, 10) * (NS_PER_S / sysconf(_SC_CLK_TCK));
 }

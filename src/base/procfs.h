@@ -2,6 +2,8 @@
  * of any other thread still does. `directory` is a descriptor of /proc/PID. */
 #pragma once
 
+#include <stdint.h>
+
 /* A thread that lives on after the main one; 0 if the main one lives, or none does. */
 int procfs_stand_in(int directory);
 
@@ -14,3 +16,6 @@ char *procfs_read_link(int directory, const char *name);
 /* /proc gives paths from our root, or from that of the process's mount namespace. The part of `path` that a
  * process whose "root" links to `root` calls it by; all of it, if it lies outside. `root` may be NULL. */
 const char *procfs_path_inside(const char *root, const char *path);
+
+/* How long ago a process started, from its "stat" file. INT64_MAX if that is NULL. */
+int64_t procfs_age(const char *stat);

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/confined.h"
+#include "base/procfs.h"
 #include "base/text.h"
 #include "base/text_file.h"
 
@@ -50,14 +51,10 @@ static int64_t start_of_process(int pid)
     g_autofree char *path = g_strdup_printf("/proc/%d/stat", pid);
     g_autofree char *stat = NULL;
 
-    if (!g_file_get_contents(path, &stat, NULL, NULL) || !strrchr(stat, ')'))
-        return INT64_MAX;
+    g_file_get_contents(path, &stat, NULL, NULL);
 
-    g_auto(GStrv) fields = g_strsplit(strrchr(stat, ')'), " ", 0); /* from the second on */
-    if (g_strv_length(fields) <= 20)
-        return INT64_MAX;
-    return clock_read(CLOCK_REALTIME) - clock_read(CLOCK_BOOTTIME) +
-           g_ascii_strtoll(fields[20], NULL, 10) * (NS_PER_S / sysconf(_SC_CLK_TCK));
+    int64_t age = procfs_age(stat);
+    return age == INT64_MAX ? INT64_MAX : clock_read(CLOCK_REALTIME) - age;
 }
 
 /* Drops leading directories one by one. What is left must still say which file is meant: it holds the shown

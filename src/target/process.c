@@ -113,17 +113,8 @@ int64_t process_age(const struct process *process)
     if (process->core)
         return clock_read(CLOCK_REALTIME) - CLAMP(process->core->written + 1, 0, G_MAXUINT32) * NS_PER_S;
 
-    enum {
-        START_TIME = 20
-    }; /* counting from the field of its name, which may hold spaces */
     g_autofree char *stat = process_read_file(process, "stat");
-    const char *name_end = stat ? strrchr(stat, ')') : NULL;
-    g_auto(GStrv) fields = g_strsplit(name_end ? name_end : "", " ", 0);
-
-    if (g_strv_length(fields) <= START_TIME)
-        return INT64_MAX;
-    return clock_read(CLOCK_BOOTTIME) -
-           strtoll(fields[START_TIME], NULL, 10) * (NS_PER_S / sysconf(_SC_CLK_TCK));
+    return procfs_age(stat);
 }
 
 GArray *process_list_threads(const struct process *process)
