@@ -47,3 +47,18 @@ char *text_printable(const char *bytes)
     text_append_printable(out, valid);
     return g_string_free(out, FALSE);
 }
+
+char *text_expand_tabs(const char *utf8)
+{
+    enum {
+        TAB_COLUMNS = 8
+    };
+    GString *out = g_string_new(NULL);
+
+    for (size_t column = 0; *utf8; utf8 = g_utf8_next_char(utf8)) {
+        do
+            g_string_append_unichar(out, *utf8 == '\t' ? ' ' : g_utf8_get_char(utf8));
+        while (++column % TAB_COLUMNS && *utf8 == '\t');
+    }
+    return g_string_free(out, FALSE);
+}

@@ -12,3 +12,6 @@ char *text_printable(const char *bytes);
 
 /* Appends the escape for one code point, as Python would write it. */
 void text_append_escape(GString *out, gunichar character);
+
+/* With spaces in place of tabs, as a new string. */
+char *text_expand_tabs(const char *utf8);

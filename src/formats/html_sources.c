@@ -13,7 +13,6 @@ enum {
     WAIT_SECONDS = 3,
     MOST_ASKED = 100000, /* then we forget what was asked for, to keep memory flat */
     MOST_OPEN_FILES = 128,
-    TAB_COLUMNS = 8,
 };
 
 struct source_file {
@@ -115,19 +114,14 @@ static int open_or_reuse(struct sources *sources, const struct job *job, int64_t
 static char *printable_line(const char *start, size_t length)
 {
     g_autofree char *valid = g_utf8_make_valid(start, MIN(length, 4 * (SOURCE_LINE_COLUMNS + 1)));
-    g_autoptr(GString) line = g_string_new(NULL);
-    const char *at = valid;
+    g_autofree char *spaced = text_expand_tabs(valid);
+    g_autoptr(GString) line = g_string_new(spaced);
 
-    for (int column = 0; *at && column < SOURCE_LINE_COLUMNS; at = g_utf8_next_char(at)) {
-        int width = *at == '\t' ? TAB_COLUMNS - column % TAB_COLUMNS : 1;
-
-        if (*at == '\t')
-            g_string_append_printf(line, "%*s", width, "");
-        else
-            g_string_append_len(line, at, g_utf8_next_char(at) - at);
-        column += width;
+    if (g_utf8_strlen(spaced, -1) > SOURCE_LINE_COLUMNS) {
+        g_string_truncate(line, g_utf8_offset_to_pointer(spaced, SOURCE_LINE_COLUMNS) - spaced);
+        g_string_append(line, "…");
     }
-    return text_printable(g_string_append(line, *at ? "…" : "")->str);
+    return text_printable(line->str);
 }
 
 static void keep_lines(struct sources *sources, const struct job *job, const char *text, bool changed)
