@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "commands.h"
-#include "formats/html_sources.h"
+#include "formats/sources.h"
 #include "recorder.h"
 #include "session.h"
 

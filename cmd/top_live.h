@@ -1,7 +1,7 @@
 /* The view on the terminal, with all that it asks of the world. */
 #pragma once
 
-#include "formats/html_sources.h"
+#include "formats/sources.h"
 #include "top/history.h"
 #include "top_feed.h"
 #include "top_relay.h"

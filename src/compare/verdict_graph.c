@@ -4,6 +4,7 @@
 #include "compare/verdict.h"
 #include "formats/assets.h"
 #include "formats/flamegraph_look.h"
+#include "formats/markup.h"
 
 #define LARGE_CHANGE 1.5 /* times */
 
@@ -109,7 +110,7 @@ void verdict_write_svg(const struct document *document, FILE *out)
 static void write_element(const char *tag, const char *text, FILE *out)
 {
     fprintf(out, "<%s>", tag);
-    write_markup_text(text, -1, out);
+    markup_write_text(text, -1, out);
     fprintf(out, "</%s>", tag);
 }
 

@@ -7,6 +7,7 @@
 #include "formats/assets.h"
 #include "formats/flamegraph_look.h"
 #include "formats/formats.h"
+#include "formats/markup.h"
 #include "profile/aggregate.h"
 
 enum { /* pixels */
@@ -74,9 +75,9 @@ static void write_fitted_label(const char *label, double columns, FILE *out)
         end = at;
     if (!place || place > end)
         place = end;
-    write_markup_text(label, place - label, out);
+    markup_write_text(label, place - label, out);
     fputs("<tspan>", out);
-    write_markup_text(place, end - place, out);
+    markup_write_text(place, end - place, out);
     fputs(*end ? "…</tspan>" : "</tspan>", out);
 }
 
@@ -96,10 +97,10 @@ static void write_box(const struct picture *picture, const struct call_node *nod
 
     fprintf(out, "<g class=\"%s shade%u\" data-box=\"%" PRIu64 " %" PRIu64 " %u\"><title>", color->style,
             frame ? frame_shade(frame) : 0, start, node->total, node->depth);
-    write_markup_text(label, -1, out);
+    markup_write_text(label, -1, out);
     fprintf(out, "&#10;%" PRIu64 " sample%s, %.2f%%", node->total, node->total == 1 ? "" : "s",
             100.0 * node->total / samples);
-    write_markup_text(note->str, -1, out);
+    markup_write_text(note->str, -1, out);
     fprintf(out, "</title><rect x=\"%.2f\" y=\"%u\" width=\"%.2f\" height=\"%d\" rx=\"2\"/>", x, y,
             width - MIN(1, width / 4), ROW - 1);
     fprintf(out, "<text x=\"%.1f\" y=\"%u\">", x + PADDING, y + 13);
@@ -171,9 +172,9 @@ static void write_heading(const struct picture *picture, const struct document *
     append_fact(line, "Python ", facts->python);
     append_fact(line, "JIT: ", facts->jits);
     fprintf(picture->out, "<text id=\"title\" x=\"%d\" y=\"32\">", MARGIN);
-    write_markup_text(document->title, -1, picture->out);
+    markup_write_text(document->title, -1, picture->out);
     fprintf(picture->out, "</text>\n<text id=\"facts\" x=\"%d\" y=\"58\">", MARGIN);
-    write_markup_text(picture->recoloring ? picture->recoloring->facts : line->str, -1, picture->out);
+    markup_write_text(picture->recoloring ? picture->recoloring->facts : line->str, -1, picture->out);
     fputs("</text>\n", picture->out);
 }
 

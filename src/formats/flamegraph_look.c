@@ -38,14 +38,3 @@ unsigned frame_shade(const struct frame *frame)
 {
     return g_str_hash(*frame->file ? frame->file : frame->module) * 0x9e3779b1U >> 30;
 }
-
-void write_markup_text(const char *printable, gssize length, FILE *out)
-{
-    g_autofree char *escaped = g_markup_escape_text(printable, length);
-    g_autoptr(GString) text = g_string_new(escaped);
-
-    /* Valid UTF-8, but XML has no way to hold them. */
-    g_string_replace(text, "\ufffe", "\\ufffe", 0);
-    g_string_replace(text, "\uffff", "\\uffff", 0);
-    fputs(text->str, out);
-}

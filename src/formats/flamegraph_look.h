@@ -1,4 +1,4 @@
-/* How the SVG and the page show a frame, and text. */
+/* How the SVG and the page show a frame. */
 #pragma once
 
 #include <stdio.h>
@@ -42,6 +42,3 @@ struct recoloring {
 struct document;
 void flamegraph_write_recolored(const struct document *document, const struct recoloring *recoloring,
                                 FILE *out);
-
-/* Writes `length` bytes of printable text, or all if that is -1, as the content of an XML or HTML element. */
-void write_markup_text(const char *printable, gssize length, FILE *out);

@@ -6,12 +6,13 @@
 #include "formats/flamegraph_look.h"
 #include "formats/formats.h"
 #include "formats/html_data.h"
+#include "formats/markup.h"
 #include "profile/time_kind.h"
 
 static json_t *describe_facts(const struct run_facts *facts)
 {
-    return json_pack("{so so so sf sf sf sf sf sf sb sb}", "python", html_printable(facts->python), "jits",
-                     html_printable(facts->jits), "hook", html_printable(facts->eval_hook), "start",
+    return json_pack("{so so so sf sf sf sf sf sf sb sb}", "python", json_printable(facts->python), "jits",
+                     json_printable(facts->jits), "hook", json_printable(facts->eval_hook), "start",
                      (double)facts->start / NS_PER_S, "duration", (double)facts->duration / NS_PER_S,
                      "period", (double)facts->period / NS_PER_S, "sampleTime",
                      (double)facts_sample_time(facts) / NS_PER_S, "dropped", (double)facts->dropped,
@@ -72,7 +73,7 @@ static json_t *describe_threads(const struct profile *profile)
         const struct profile_thread *thread = profile_thread(profile, id);
 
         json_array_append_new(threads, json_pack("{si si so}", "pid", thread->pid, "tid", thread->tid, "name",
-                                                 html_printable(thread->name)));
+                                                 json_printable(thread->name)));
     }
     return threads;
 }
@@ -148,11 +149,11 @@ void html_write(const struct document *document, FILE *out)
 
     write_script_hash(out);
     rest = copy_up_to("{{title}}", rest, out);
-    write_markup_text(document->title, -1, out);
+    markup_write_text(document->title, -1, out);
     rest = copy_up_to("{{style}}", rest, out);
     fputs(asset_page_style, out);
     rest = copy_up_to("{{title}}", rest, out);
-    write_markup_text(document->title, -1, out);
+    markup_write_text(document->title, -1, out);
     rest = write_profile(document, rest, out);
     rest = copy_up_to("{{script}}", rest, out);
     fputs(asset_page_script, out);

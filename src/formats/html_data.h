@@ -1,10 +1,8 @@
 /* The profile as the page holds it. assets/page/data.js reads it. */
 #pragma once
 
-#include <jansson.h>
-#include <stdio.h>
-
-#include "formats/html_sources.h"
+#include "formats/json_rows.h"
+#include "formats/sources.h"
 #include "profile/aggregate.h"
 
 /* Numbers the profile's strings in order of first use. */
@@ -19,8 +17,6 @@ void html_write_numbers(const struct aggregate *aggregate, struct page_strings *
                         struct page_strings *paths, FILE *out);
 
 uint32_t html_number_of(struct page_strings *strings, const char *text);
-
-json_t *html_printable(const char *text);
 
 /* The source around the hottest lines: {path's number: {changed, lines: {number: text}}}. */
 json_t *html_excerpts(const struct aggregate *aggregate, struct sources *sources, struct page_strings *paths);

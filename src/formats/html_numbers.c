@@ -1,6 +1,5 @@
 /* A number takes one character for every 5 bits, lowest first, from '?' to '~'; a sixth bit says that more
  * follow. None of those characters means anything to HTML. */
-#include "base/text.h"
 #include "formats/flamegraph_look.h"
 #include "formats/html_data.h"
 #include "profile/time_kind.h"
@@ -12,13 +11,6 @@ static void put(uint64_t number, FILE *out)
     putc_unlocked('?' + number, out);
 }
 
-json_t *html_printable(const char *text)
-{
-    g_autofree char *printable = text_printable(text);
-
-    return json_string(printable);
-}
-
 uint32_t html_number_of(struct page_strings *strings, const char *text)
 {
     void *known;
@@ -28,7 +20,7 @@ uint32_t html_number_of(struct page_strings *strings, const char *text)
         return GPOINTER_TO_UINT(known);
     g_hash_table_insert(strings->numbers, (void *)text, GUINT_TO_POINTER(next));
     if (strings->texts)
-        json_array_append_new(strings->texts, html_printable(text));
+        json_array_append_new(strings->texts, json_printable(text));
     return next;
 }
 

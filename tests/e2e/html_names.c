@@ -1,6 +1,6 @@
 /* Whatever a target calls things, it stays text in the page and in the SVG. */
 #include "base/clock.h"
-#include "formats/html_sources.h"
+#include "formats/sources.h"
 #include "support/browser.h"
 
 #define MARKUP "</script><script>MARK=1</script><!--<script>]]><img src=x onerror=MARK=1>{{script}}&amp;"

@@ -1,5 +1,5 @@
 /* Which source text gets into the page, and which must not. */
-#include "formats/html_sources.h"
+#include "formats/sources.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>

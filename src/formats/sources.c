@@ -1,4 +1,4 @@
-#include "formats/html_sources.h"
+#include "formats/sources.h"
 
 #include <string.h>
 #include <unistd.h>

@@ -1,5 +1,5 @@
-/* The source text around sampled lines, for the page. Files are read on a thread of their own while sampling
- * goes on, since their process may be gone by the time the page is written. */
+/* The source text around sampled lines, for the page and the live view. Files are read on a thread of their
+ * own while sampling goes on, since their process may be gone by the time that the text is shown. */
 #pragma once
 
 #include "profile/profile.h"

@@ -1,9 +1,7 @@
-/* A verdict for programs: as JSON, and as JUnit XML. */
+/* A verdict as JSON. */
 #include <math.h>
-#include <stdlib.h>
 
 #include "compare/verdict.h"
-#include "formats/flamegraph_look.h"
 #include "formats/json_rows.h"
 
 enum {
@@ -103,50 +101,4 @@ void verdict_write_json(const struct document *document, FILE *out)
         json_object_update_new(root, comparison_json(verdict));
     json_dumpf(root, out, JSON_INDENT(1) | JSON_REAL_PRECISION(DIGITS));
     fputc('\n', out);
-}
-
-static void write_case(const struct finding *finding, FILE *out)
-{
-    fprintf(out, "<testcase classname=\"pyframetop.%s\" name=\"", finding->kind);
-    write_markup_text(finding->subject ?: "comparison with the baseline", -1, out);
-    if (finding->outcome == OUTCOME_PASS) {
-        fputs("\"/>\n", out);
-        return;
-    }
-
-    const char *element = finding->outcome == OUTCOME_FAIL ? "failure" : "skipped";
-    g_autofree char *message = g_strjoin(" ", finding->message, finding->related, NULL);
-    char *text = NULL;
-    size_t size = 0;
-    FILE *memory = open_memstream(&text, &size);
-
-    finding_write_text(finding, "", memory);
-    fclose(memory);
-    fprintf(out, "\">\n<%s message=\"", element);
-    write_markup_text(message, -1, out);
-    fputs("\">", out);
-    write_markup_text(text, -1, out);
-    fprintf(out, "</%s>\n</testcase>\n", element);
-    free(text);
-}
-
-void verdict_write_junit(const struct document *document, FILE *out)
-{
-    const struct verdict *verdict = document->subject;
-    guint counts[OUTCOME_FAIL + 1] = {0};
-
-    for (guint i = 0; i < verdict->findings->len; i++)
-        counts[finding_at(verdict, i)->outcome]++;
-    fprintf(out,
-            "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n"
-            "<testsuite name=\"pyframetop\" tests=\"%u\" failures=\"%u\" errors=\"0\" skipped=\"%u\">\n",
-            verdict->findings->len, counts[OUTCOME_FAIL], counts[OUTCOME_INCONCLUSIVE]);
-    for (guint i = 0; i < verdict->findings->len; i++)
-        write_case(finding_at(verdict, i), out);
-    fputs("<system-out>", out);
-    for (guint i = 0; i < verdict->notes->len; i++) {
-        write_markup_text(verdict->notes->pdata[i], -1, out);
-        fputc('\n', out);
-    }
-    fputs("</system-out>\n</testsuite>\n</testsuites>\n", out);
 }
