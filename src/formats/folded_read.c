@@ -1,6 +1,4 @@
 /* Reads folded stacks, ours and other tools'. */
-#include <stdlib.h>
-
 #include "base/text_file.h"
 #include "formats/load.h"
 #include "profile/label.h"
@@ -15,35 +13,6 @@ struct reader {
     GArray *stack;
     size_t line_number;
 };
-
-/* Takes a root such as py-spy and -t write: `process 41`, `process 41:"app"`, `thread (42): Worker`. */
-static bool take_root(char *label, struct profile_thread *thread)
-{
-    char *rest;
-
-    if (g_str_has_prefix(label, "process ") && g_ascii_isdigit(label[strlen("process ")])) {
-        long pid = strtol(label + strlen("process "), &rest, 10);
-
-        if ((*rest && *rest != ':') || pid > G_MAXINT)
-            return false;
-        thread->pid = (int)pid;
-        return true;
-    }
-    if (g_str_has_prefix(label, "thread (") && g_ascii_isdigit(label[strlen("thread (")])) {
-        char *id = label + strlen("thread (");
-        long tid = strtol(id, &rest, 0);
-
-        if (!g_str_equal(rest, ")") && !g_str_has_prefix(rest, "): "))
-            return false;
-        thread->name = rest[1] ? rest + strlen("): ") : NULL;
-        thread->tid = tid <= G_MAXINT ? (int)tid : 0;
-        *rest = '\0';
-        if (!thread->tid && !thread->name)
-            thread->name = id; /* a pthread_t is all that tells it apart */
-        return true;
-    }
-    return false;
-}
 
 static frame_id intern_label(struct reader *reader, char *label)
 {
@@ -94,7 +63,7 @@ static bool read_line(struct reader *reader, char *line, GError **error)
         return false;
     g_array_set_size(reader->stack, 0);
     for (char *rest = g_strchomp(line), *label; (label = strsep(&rest, ";"));) {
-        if (!*label || (!reader->stack->len && take_root(label, &thread)))
+        if (!*label || (!reader->stack->len && label_take_root(label, &thread)))
             continue;
         if (reader->stack->len == LOAD_MAX_DEPTH)
             return fail(error, "line %zu has more than %d frames", reader->line_number, LOAD_MAX_DEPTH);

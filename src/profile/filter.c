@@ -1,5 +1,7 @@
 #include "profile/filter.h"
 
+#include "profile/timeline.h"
+
 enum {
     MATCHES_FOCUS = 1,
     MATCHES_IGNORE = 2,
@@ -55,17 +57,11 @@ static bool *judge_stacks(const struct filter *filter, const struct profile *pro
     return passes;
 }
 
-/* How many samples of a run come before `time`. */
-static uint32_t count_before(const struct sample *run, int64_t time, int64_t step)
-{
-    return time <= run->time ? 0 : MIN((time - run->time - 1) / step + 1, run->count);
-}
-
 static void clip(struct sample *run, const struct filter *filter, int64_t step)
 {
-    uint32_t early = count_before(run, filter->from, step);
+    uint32_t early = timeline_count_before(run, filter->from, step);
 
-    run->count = (filter->to ? count_before(run, filter->to, step) : run->count) - early;
+    run->count = (filter->to ? timeline_count_before(run, filter->to, step) : run->count) - early;
     run->time += early * step;
 }
 

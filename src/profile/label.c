@@ -1,5 +1,6 @@
 #include "profile/label.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 static bool take_suffix(char *text, const char *suffix)
@@ -91,4 +92,42 @@ struct frame label_parse(char *label)
     frame.kind = label_guess_kind(&frame);
     frame.jitted |= frame.kind == FRAME_JIT || (frame.kind == FRAME_PYTHON && frame.inlined);
     return frame;
+}
+
+char *label_of_process(int pid)
+{
+    return g_strdup_printf("process %d", pid);
+}
+
+char *label_of_thread(int tid, const char *name)
+{
+    return g_strdup_printf("thread (%d)%s%s", tid, *name ? ": " : "", name);
+}
+
+bool label_take_root(char *label, struct profile_thread *thread)
+{
+    char *rest;
+
+    if (g_str_has_prefix(label, "process ") && g_ascii_isdigit(label[strlen("process ")])) {
+        long pid = strtol(label + strlen("process "), &rest, 10);
+
+        if ((*rest && *rest != ':') || pid > G_MAXINT)
+            return false;
+        thread->pid = (int)pid;
+        return true;
+    }
+    if (g_str_has_prefix(label, "thread (") && g_ascii_isdigit(label[strlen("thread (")])) {
+        char *id = label + strlen("thread (");
+        long tid = strtol(id, &rest, 0);
+
+        if (!g_str_equal(rest, ")") && !g_str_has_prefix(rest, "): "))
+            return false;
+        thread->name = rest[1] ? rest + strlen("): ") : NULL;
+        thread->tid = tid <= G_MAXINT ? (int)tid : 0;
+        *rest = '\0';
+        if (!thread->tid && !thread->name)
+            thread->name = id; /* a pthread_t is all that tells it apart */
+        return true;
+    }
+    return false;
 }

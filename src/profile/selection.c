@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "profile/label.h"
+
 #define NOT_YET UINT32_MAX
 
 /* What an old stack became when it was last regrouped, and under which thread. */
@@ -53,9 +55,8 @@ static const frame_id *roots_of(struct regrouping *work, thread_id id)
 
     if (roots[0] == NOT_YET) {
         const struct profile_thread *thread = profile_thread(work->from, id);
-        g_autofree char *process = g_strdup_printf("process %d", thread->pid);
-        g_autofree char *name =
-            g_strdup_printf("thread (%d)%s%s", thread->tid, *thread->name ? ": " : "", thread->name);
+        g_autofree char *process = label_of_process(thread->pid);
+        g_autofree char *name = label_of_thread(thread->tid, thread->name);
 
         roots[0] = intern_marker(work->to, process);
         roots[1] = intern_marker(work->to, name);

@@ -15,6 +15,11 @@ int64_t timeline_end(const struct sample *run, uint32_t count, int64_t step)
     return count <= (INT64_MAX - run->time) / step ? run->time + count * step : INT64_MAX;
 }
 
+uint32_t timeline_count_before(const struct sample *run, int64_t time, int64_t step)
+{
+    return time <= run->time ? 0 : MIN((time - run->time - 1) / step + 1, run->count);
+}
+
 /* A thread that was renamed has several ids. One that has no number has only its name. */
 static uint64_t *identify_threads(const struct profile *profile)
 {

@@ -19,5 +19,8 @@ GArray *timeline_tracks(struct profile *profile);
 /* When a run ends, or its first `count` samples do. */
 int64_t timeline_end(const struct sample *run, uint32_t count, int64_t step);
 
+/* How many samples of a run come before `time`. */
+uint32_t timeline_count_before(const struct sample *run, int64_t time, int64_t step);
+
 /* "Worker (41)", safe to print. Free it. */
 char *timeline_track_name(const struct track *track);

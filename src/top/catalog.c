@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/hash.h"
+#include "profile/label.h"
 #include "top/idle.h"
 
 enum {
@@ -167,9 +168,8 @@ static uint32_t extend(struct catalog *catalog, uint32_t parent, frame_id frame)
 
 static uint32_t root_of(struct catalog *catalog, const struct known_thread *thread)
 {
-    g_autofree char *process = g_strdup_printf("process %d", thread->pid);
-    g_autofree char *name =
-        g_strdup_printf("thread (%d)%s%s", thread->tid, *thread->name ? ": " : "", thread->name);
+    g_autofree char *process = label_of_process(thread->pid);
+    g_autofree char *name = label_of_thread(thread->tid, thread->name);
     uint32_t path = extend(catalog, 0, catalog_add_marker(catalog, process));
 
     return extend(catalog, path, catalog_add_marker(catalog, name));

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "profile/timeline.h"
+
 #define NOT_YET UINT32_MAX
 
 /* An item of the sampler's profile, and what it is in the catalog once it is needed. */
@@ -200,14 +202,6 @@ const struct ledger *history_ledger(const struct history *history)
     return history->ledger;
 }
 
-/* How many of a run's samples come before tick `end`. */
-static uint64_t count_before(const struct sample *run, int64_t step, uint64_t end)
-{
-    uint64_t first = MAX(run->time, 0) / step;
-
-    return end > first ? MIN(end - first, run->count) : 0;
-}
-
 static void add_slice_of_recording(struct history *history, const GArray *samples, int slice, int64_t step)
 {
     struct ledger *ledger = history->ledger;
@@ -219,8 +213,8 @@ static void add_slice_of_recording(struct history *history, const GArray *sample
     ledger->round++;
     for (guint i = 0; i < samples->len; i++) {
         const struct sample *run = &g_array_index(samples, struct sample, i);
-        uint64_t count =
-            (slice + 1 < SLICES ? count_before(run, step, to) : run->count) - count_before(run, step, from);
+        uint32_t end = slice + 1 < SLICES ? timeline_count_before(run, (int64_t)to * step, step) : run->count;
+        uint32_t count = end - timeline_count_before(run, (int64_t)from * step, step);
 
         if (count)
             ledger_count(ledger, entry_of(history, run), count);
