@@ -2,14 +2,9 @@
 
 #include <string.h>
 
-static guint hash_word(const void *key)
-{
-    return hash_mix(0, (uint64_t)key) >> 32;
-}
-
 void word_map_init(struct word_map *map, GDestroyNotify free_value)
 {
-    map->table = g_hash_table_new_full(hash_word, NULL, NULL, free_value);
+    map->table = g_hash_table_new_full(hash_of_pair, NULL, NULL, free_value);
     map->slots = g_new0(struct word_map_slot, 1 << WORD_MAP_SLOT_BITS);
 }
 

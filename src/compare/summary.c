@@ -40,27 +40,14 @@ void summary_set_python(struct summary *summary, const char *version)
     g_strcanon(summary->python, G_CSET_DIGITS G_CSET_a_2_z ".,+ ", '?');
 }
 
-/* The tables hold each index plus 1, so what is absent comes out as NO_FUNCTION. */
-static uint32_t look_up(GHashTable *index, const void *key)
-{
-    return GPOINTER_TO_UINT(g_hash_table_lookup(index, key)) - 1;
-}
-
-static uint32_t append(GArray *array, const void *entry, GHashTable *index, void *key)
-{
-    g_array_append_vals(array, entry, 1);
-    g_hash_table_insert(index, key, GUINT_TO_POINTER(array->len));
-    return array->len - 1;
-}
-
 uint32_t summary_find(const struct summary *summary, const char *key)
 {
-    return look_up(summary->function_index, key);
+    return hash_find_index(summary->function_index, key);
 }
 
 uint32_t summary_find_node(const struct summary *summary, uint32_t parent, uint32_t function)
 {
-    return look_up(summary->node_index, hash_pair(parent, function));
+    return hash_find_index(summary->node_index, hash_pair(parent, function));
 }
 
 bool summary_has_call(const struct summary *summary, uint32_t caller, uint32_t callee)
@@ -76,28 +63,20 @@ uint32_t summary_intern_function(struct summary *summary, const char *key)
         return known;
 
     struct summary_function function = {g_strdup(key), g_new0(struct summary_times, summary->room)};
-    return append(summary->functions, &function, summary->function_index, function.key);
+    return hash_intern_index(summary->function_index, function.key, summary->functions, &function);
 }
 
 uint32_t summary_intern_call(struct summary *summary, uint32_t caller, uint32_t callee)
 {
-    uint32_t known = look_up(summary->call_index, hash_pair(caller, callee));
-
-    if (known != NO_FUNCTION)
-        return known;
-    return append(summary->calls, &(struct summary_call){.caller = caller, .callee = callee},
-                  summary->call_index, hash_pair(caller, callee));
+    return hash_intern_index(summary->call_index, hash_pair(caller, callee), summary->calls,
+                             &(struct summary_call){.caller = caller, .callee = callee});
 }
 
 uint32_t summary_intern_node(struct summary *summary, uint32_t parent, uint32_t function)
 {
-    uint32_t known = summary_find_node(summary, parent, function);
-
-    if (known != NO_NODE)
-        return known;
-
     struct summary_node node = {function, parent, .depth = summary_node(summary, parent)->depth + 1};
-    return append(summary->nodes, &node, summary->node_index, hash_pair(parent, function));
+
+    return hash_intern_index(summary->node_index, hash_pair(parent, function), summary->nodes, &node);
 }
 
 double summary_mean(const struct summary *summary, uint32_t function, enum clock_kind clock,

@@ -21,22 +21,16 @@ struct graph {
     const struct profile *functions;
     const frame_id *function_of;
     GArray *costs;
-    GHashTable *places; /* in `costs`, from 1, by frame and callee */
+    GHashTable *places; /* in `costs`, by frame and callee */
     bool *named;        /* by function: its number has been given its names */
 };
 
 static void add_cost(struct graph *graph, frame_id frame, frame_id callee, uint64_t samples)
 {
-    void *key = hash_pair(frame, callee);
-    guint place = GPOINTER_TO_UINT(g_hash_table_lookup(graph->places, key));
+    struct cost none = {frame == NOBODY ? NOBODY : graph->function_of[frame], frame, callee, 0};
+    uint32_t place = hash_intern_index(graph->places, hash_pair(frame, callee), graph->costs, &none);
 
-    if (!place) {
-        struct cost cost = {frame == NOBODY ? NOBODY : graph->function_of[frame], frame, callee, 0};
-
-        place = g_array_append_val(graph->costs, cost)->len;
-        g_hash_table_insert(graph->places, key, GUINT_TO_POINTER(place));
-    }
-    g_array_index(graph->costs, struct cost, place - 1).samples += samples;
+    g_array_index(graph->costs, struct cost, place).samples += samples;
 }
 
 /* Only the outermost call of a function counts, or recursion would take its total past 100%. */

@@ -122,22 +122,11 @@ frame_id catalog_add_marker(struct catalog *catalog, const char *name)
     return intern_frame(catalog, &(struct frame){.name = name, .kind = FRAME_MARKER});
 }
 
-/* The tables hold each index plus 1. */
-static uint32_t find_or_append(GHashTable *ids, void *key, GArray *items, const void *item)
-{
-    uint32_t found = GPOINTER_TO_UINT(g_hash_table_lookup(ids, key));
-
-    if (!found) {
-        found = g_array_append_vals(items, item, 1)->len;
-        g_hash_table_insert(ids, key, GUINT_TO_POINTER(found));
-    }
-    return found - 1;
-}
-
 uint32_t catalog_add_thread(struct catalog *catalog, const struct profile_thread *thread)
 {
-    uint32_t id = find_or_append(catalog->thread_ids, hash_pair(thread->pid, thread->tid), catalog->threads,
-                                 &(struct known_thread){.pid = thread->pid, .tid = thread->tid});
+    uint32_t id =
+        hash_intern_index(catalog->thread_ids, hash_pair(thread->pid, thread->tid), catalog->threads,
+                          &(struct known_thread){.pid = thread->pid, .tid = thread->tid});
     struct known_thread *known = catalog_thread(catalog, id);
 
     if (*thread->name || !known->name) {
@@ -149,8 +138,8 @@ uint32_t catalog_add_thread(struct catalog *catalog, const struct profile_thread
 
 static uint32_t intern_path(struct catalog *catalog, uint32_t parent, frame_id frame)
 {
-    return find_or_append(catalog->path_ids, hash_pair(parent, frame), catalog->paths,
-                          &(struct path){.parent = parent, .frame = frame});
+    return hash_intern_index(catalog->path_ids, hash_pair(parent, frame), catalog->paths,
+                             &(struct path){.parent = parent, .frame = frame});
 }
 
 static uint32_t extend(struct catalog *catalog, uint32_t parent, frame_id frame)
@@ -181,7 +170,7 @@ static uint32_t intern_stack(struct catalog *catalog, uint32_t path)
     struct known_stack stack = {{end->by_function, path},
                                 {catalog_frame(catalog, end->frame)->function, end->frame}};
 
-    return find_or_append(catalog->stack_ids, hash_pair(0, path), catalog->stacks, &stack);
+    return hash_intern_index(catalog->stack_ids, hash_pair(0, path), catalog->stacks, &stack);
 }
 
 struct entry catalog_add_stack(struct catalog *catalog, uint32_t thread, struct stack stack)
@@ -209,7 +198,7 @@ uint32_t catalog_add_entry(struct catalog *catalog, const struct entry *entry)
 {
     uint32_t rest = entry->thread << 7 | entry->is_idle << 6 | entry->kind << 3 | (entry->state & 7);
 
-    return find_or_append(catalog->entry_ids, hash_pair(entry->stack, rest), catalog->entries, entry);
+    return hash_intern_index(catalog->entry_ids, hash_pair(entry->stack, rest), catalog->entries, entry);
 }
 
 struct stack catalog_read_stack(const struct catalog *catalog, uint32_t entry, GArray *ids)
