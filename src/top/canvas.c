@@ -66,25 +66,6 @@ void canvas_clear(struct canvas *canvas)
     g_clear_pointer(&canvas->cells, g_free);
 }
 
-char *canvas_text(const struct canvas *canvas)
-{
-    GString *text = g_string_new(NULL);
-    const struct cell *cell = canvas->cells;
-
-    for (int y = 0; y < canvas->height; y++) {
-        for (int x = 0; x < canvas->width; x++, cell++) {
-            if (cell->character)
-                g_string_append_unichar(text, cell->character);
-            if (cell->accent)
-                g_string_append_unichar(text, cell->accent);
-        }
-        while (text->len && text->str[text->len - 1] == ' ')
-            g_string_truncate(text, text->len - 1);
-        g_string_append_c(text, '\n');
-    }
-    return g_string_free(text, FALSE);
-}
-
 struct pen pen_at(struct canvas *canvas, int y)
 {
     return (struct pen){canvas, 0, y, y >= 0 && y < canvas->height ? canvas->width : 0};

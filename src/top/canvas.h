@@ -41,9 +41,6 @@ struct canvas {
 void canvas_resize(struct canvas *canvas, int width, int height);
 void canvas_clear(struct canvas *canvas);
 
-/* As lines without trailing spaces. */
-char *canvas_text(const struct canvas *canvas);
-
 /* Writes along one line, and never at or past `end`. */
 struct pen {
     struct canvas *canvas;

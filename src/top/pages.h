@@ -73,11 +73,16 @@ struct page {
 
 extern const struct page page_functions, page_tree, page_flame, page_threads, page_output, page_detail,
     page_help;
+extern const struct page *const display_pages[PAGES];
+
+/* The page that shows, and how many tabs there are. */
+enum page_id display_page(const struct display *view);
+int display_tab_count(const struct display *view);
 
 /* Takes its lines off the area. */
 void header_draw(struct display *view, struct area *area);
 
-/* "last 10 s", "since the start", for headings. */
+/* "last 10 s", "all 4m10s", for headings. */
 char *header_describe_time(const struct display *view);
 
 /* Call when the scope changes. */

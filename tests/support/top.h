@@ -38,3 +38,6 @@ const char *stage_press(struct stage *stage, int key);
 
 /* Of the row or the box under the cursor, without the spaces at its ends. */
 const char *stage_cursor_text(const struct stage *stage);
+
+/* As lines without trailing spaces. */
+char *canvas_text(const struct canvas *canvas);
