@@ -73,8 +73,14 @@ static bool is_consistent(const struct observer *observer)
 {
     unsigned holders = 0;
 
-    for (guint i = 0; i < observer->threads->len; i++)
-        holders += !!(((const struct observed_thread *)observer->threads->pdata[i])->state & STATE_HOLDS_GIL);
+    for (guint i = 0; i < observer->threads->len; i++) {
+        const struct observed_thread *thread = observer->threads->pdata[i];
+
+        /* On a busy machine it got no CPU in time to tell its registers. */
+        if (observer->native && thread->python.stack.frames->len && !thread->python.native.captured)
+            return false;
+        holders += !!(thread->state & STATE_HOLDS_GIL);
+    }
     return !observer->dropped && (holders < 2 || layout_is_free_threaded(&observer->runtime->layout));
 }
 
