@@ -8,7 +8,8 @@
 
 enum {
     /* CPython's static types and method tables take several times this. Few other files come near. */
-    MIN_DATA_SIZE = 64 << 10
+    MIN_DATA_SIZE = 64 << 10,
+    MAX_PARTS = 32, /* mappings of one file */
 };
 
 struct search {
@@ -18,17 +19,17 @@ struct search {
     struct runtime *found;
     unsigned count;
     GError *failure;
+    const char *unusable; /* a file with Python's name */
 };
 
-/* The variables of a file follow its code. Of code that is mapped in pieces, only the last has any. */
+/* The variables of a file follow its code. */
 static uint64_t data_behind(const struct maps *maps, const struct mapping *code)
 {
+    const struct mapping *end = code + MIN(maps->mappings + maps->count - code, MAX_PARTS);
     uint64_t size = 0;
 
     for (const struct mapping *part = code + 1;
-         part < maps->mappings + maps->count && !(part->executable && !part->writable) &&
-         (!part->inode || (part->inode == code->inode && part->offset));
-         part++)
+         part < end && (!part->inode || (part->inode == code->inode && part->offset)); part++)
         size += part->writable && part->inode ? part->end - part->start : 0;
     return size;
 }
@@ -72,7 +73,7 @@ static bool holds_cpython(const struct search *search, struct runtime *runtime, 
 }
 
 /* NULL without an error for a file that has no interpreter of its own. */
-static struct runtime *examine(const struct search *search, const struct mapping *mapping, GError **error)
+static struct runtime *examine(struct search *search, const struct mapping *mapping, GError **error)
 {
     struct known_file *file = known_file_of(search->known, mapping);
 
@@ -82,17 +83,24 @@ static struct runtime *examine(const struct search *search, const struct mapping
     g_autoptr(Runtime) runtime = g_new0(struct runtime, 1);
     runtime->process = search->process;
     runtime->binary = binary_open_or_copy(search->process, search->maps, mapping);
-    if (runtime->binary)
-        return holds_cpython(search, runtime, file, error) && identify_runtime(runtime, file, error)
-                   ? g_steal_pointer(&runtime)
-                   : NULL;
-    if (is_named_like_python(mapping)) {
-        g_autofree char *path = text_printable(mapping->path);
-
-        fail_as(error, ERROR_NOT_READY, "cannot use %s, which process %d runs: it is not an x86-64 program",
-                path, search->process->pid);
+    if (!runtime->binary) {
+        search->unusable = is_named_like_python(mapping) ? mapping->path : search->unusable;
+        return NULL;
     }
-    return NULL;
+    return holds_cpython(search, runtime, file, error) && identify_runtime(runtime, file, error)
+               ? g_steal_pointer(&runtime)
+               : NULL;
+}
+
+/* A file's code may be mapped in several pieces. */
+static bool is_found(const struct search *search, const struct mapping *mapping)
+{
+    const struct runtime *runtime = search->found;
+
+    while (runtime && !binary_holds(runtime->binary, mapping->start) &&
+           !binary_holds(runtime->binary, mapping->end - 1))
+        runtime = runtime->next;
+    return runtime;
 }
 
 static void add_runtime(struct search *search, struct runtime *runtime)
@@ -114,8 +122,8 @@ static void examine_all(struct search *search)
     for (size_t i = search->maps->count; i-- > 0 && search->count < MAX_RUNTIMES;) {
         const struct mapping *mapping = &search->maps->mappings[i];
 
-        if (!mapping->executable || mapping->writable || *mapping->path != '/' ||
-            data_behind(search->maps, mapping) < MIN_DATA_SIZE)
+        if (!mapping->executable || *mapping->path != '/' ||
+            data_behind(search->maps, mapping) < MIN_DATA_SIZE || is_found(search, mapping))
             continue;
 
         g_autoptr(GError) cause = NULL;
@@ -127,6 +135,18 @@ static void examine_all(struct search *search)
             search->failure = g_steal_pointer(&cause);
         }
     }
+}
+
+static void refuse_other_program(const struct search *search, GError **error)
+{
+    const struct process *process = search->process;
+    g_autofree char *name = search->unusable ? text_printable(search->unusable) : process_name(process);
+
+    if (search->unusable)
+        fail_as(error, ERROR_NOT_READY, "cannot use %s, which process %d runs: it is not an x86-64 program",
+                name, process->pid);
+    else
+        fail_as(error, ERROR_NOT_PYTHON, "process %d (%s) is not running Python", process->pid, name);
 }
 
 struct runtime *runtime_find(const struct process *process, struct known_files *known, GError **error)
@@ -144,9 +164,7 @@ struct runtime *runtime_find(const struct process *process, struct known_files *
     } else if (search.failure) {
         g_propagate_error(error, search.failure);
     } else {
-        g_autofree char *name = process_name(process);
-
-        fail_as(error, ERROR_NOT_PYTHON, "process %d (%s) is not running Python", process->pid, name);
+        refuse_other_program(&search, error);
     }
     return search.found;
 }

@@ -1,9 +1,8 @@
 /* Each failure has its own message, with the remedy. */
 #include <sys/ptrace.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-#include "support/pythons.h"
+#include "support/hosts.h"
 #include "target/permission.h"
 
 static void expect_failure(struct outcome outcome, const char *cause, const char *remedy)
@@ -93,13 +92,6 @@ Test(failures, already_traced)
     cr_expect_gt(folded_count(record_folded(target, "--nonblocking", "-d", "0.2"), "work"), 0);
 }
 
-static const char *copy_for_anyone(void)
-{
-    cr_assert_eq(chmod(scratch(""), 0755), 0);
-    cr_assert_eq(run(WORDS("install", "-m", "755", built("pyframetop"), scratch("pyframetop"))).status, 0);
-    return scratch("pyframetop");
-}
-
 static void need_root(void)
 {
     cr_assert(getuid() == 0 || !g_getenv("CI"), "CI runs as root");
@@ -107,14 +99,12 @@ static void need_root(void)
         cr_skip_test("changing users needs root");
 }
 
-#define AS_NOBODY "setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"
-
 Test(failures, another_users_process, .init = need_root)
 {
     struct child *target = start_target(any_python(), "crowd.py", "0");
 
-    expect_failure(run(WORDS(AS_NOBODY, copy_for_anyone(), "dump", "-p", target->pid_text)),
-                   "belongs to another user (uid 0)", "sudo");
+    look_as_ordinary_user();
+    expect_failure(look("dump", "-p", target->pid_text), "belongs to another user (uid 0)", "sudo");
 }
 
 Test(failures, root_without_sys_ptrace, .init = need_root)

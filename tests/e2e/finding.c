@@ -198,26 +198,54 @@ Test(finding, a_library_that_is_also_mapped_as_a_file_and_loaded_unused)
     expect_embedded(target->pid);
 }
 
-/* Extension modules that are linked with libpython bring one into a static interpreter. */
-Test(finding, a_library_that_is_bound_to_the_program_is_no_second_interpreter)
+static const json_t *dump_all(const struct child *target)
 {
-    const char *code =
-        format("import ctypes; ctypes.CDLL('%s'); %s", library_of(SYSTEM), embedded_code("main"));
-    struct child *target = start_ready(WORDS(SYSTEM, "-c", code));
-    const json_t *processes =
-        at(parse_json(pyframetop("dump", "--json", "-p", target->pid_text).out), "processes");
+    return at(parse_json(output_of(pyframetop("dump", "--json", "-p", target->pid_text))), "processes");
+}
+
+static void expect_only_one(const struct child *target)
+{
+    const json_t *processes = dump_all(target);
 
     cr_expect_eq(json_array_size(processes), 1);
     cr_expect_eq(json_array_size(at(json_array_get(processes, 0), "warnings")), 0);
     expect_embedded(target->pid);
 }
 
+/* Extension modules that are linked with libpython bring one into a static interpreter. */
+Test(finding, a_library_that_is_bound_to_the_program_is_no_second_interpreter)
+{
+    const char *code =
+        format("import ctypes; ctypes.CDLL('%s'); %s", library_of(SYSTEM), embedded_code("main"));
+    struct child *target = start_ready(WORDS(SYSTEM, "-c", code));
+
+    expect_only_one(target);
+}
+
+Test(finding, a_library_whose_every_part_is_executable)
+{
+    expect_only_one(start_ready(WORDS(build_plugin_host(), "loose", "run", library_of(SYSTEM),
+                                      home_of(SYSTEM), embedded_code("main"))));
+}
+
+/* It has CPython's banner, a type's shape, and as much data. */
+Test(finding, a_program_that_only_looks_like_python)
+{
+    write_file(scratch("python.c"), "#include <stdio.h>\n"
+                                    "void *data[1 << 14] = {(void *)1, data, 0, \"type\"};\n"
+                                    "char banner[64];\n"
+                                    "int main(void) { sprintf(banner, \"3.8.1 (default) [GCC]\"); "
+                                    "puts(banner); fflush(stdout); getchar(); }");
+    must_run(WORDS("cc", "-o", scratch("python3"), scratch("python.c")));
+    expect_refusal(pyframetop("dump", "-p", start_ready(WORDS(scratch("python3")))->pid_text),
+                   "is not running Python");
+}
+
 #define OTHER_SPINNER "def other():\n print('ready', flush=True)\n while True: pass\nother()"
 
 static void expect_two_runtimes(const struct child *target, const char *first, const char *second)
 {
-    const json_t *processes =
-        at(parse_json(pyframetop("dump", "--json", "-p", target->pid_text).out), "processes");
+    const json_t *processes = dump_all(target);
 
     cr_assert_eq(json_array_size(processes), 2, "%s", json_shown(processes));
     for (size_t i = 0; i < 2; i++) {

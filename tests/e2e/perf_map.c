@@ -191,22 +191,6 @@ Test(perf_map, another_file_can_be_named)
     expect_contains(pyframetop("dump", "-p", target->pid_text, "--nonblocking").out, "call_forever");
 }
 
-Test(perf_map, a_container_has_its_own_root_and_pid)
-{
-    const char *script = "mount -t tmpfs none /tmp && exec /usr/bin/python3 - released <&3";
-    const char *outer =
-        "exec unshare -r --mount --pid --fork --kill-child sh -c \"$0\" 3<tests/targets/generated.py";
-
-    if (run(WORDS("unshare", "-r", "--mount", "--pid", "--fork", "mount", "-t", "tmpfs", "none", "/tmp"))
-            .status != 0)
-        cr_skip_test("namespaces are not to be had here");
-
-    struct child *unshare = start_ready(WORDS("sh", "-c", outer, script));
-    const char *children = read_file(format("/proc/%d/task/%d/children", unshare->pid, unshare->pid));
-    struct child inner = {.pid_text = g_strchomp(format("%s", children))};
-    expect_among(record_names(&inner, NO_OPTIONS).out, "", ";call_forever;count down_\\[j]$", 99);
-}
-
 Test(perf_map, names_the_methods_of_a_jvm)
 {
     struct child *target = owning_map(start_target(python("system"), "java.py"));

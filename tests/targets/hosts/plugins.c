@@ -3,6 +3,7 @@
  *   apart LIBRARY HOME CODE   the same in a namespace of its own, so that one file can be loaded twice
  *   load LIBRARY              only load it
  *   map FILE                  map all of a file as code
+ *   loose                     make all that is mapped from now on executable, as old kernels may
  *   wait                      wait for a line
  *   leave                     end the main thread */
 #include <dlfcn.h>
@@ -14,6 +15,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/personality.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
@@ -54,6 +56,8 @@ int main(int argc, char **argv)
                 continue;
         } else if (!strcmp(*step, "leave")) {
             pthread_exit(NULL);
+        } else if (!strcmp(*step, "loose")) {
+            personality(READ_IMPLIES_EXEC);
         } else if (!strcmp(*step, "map")) {
             map(*++step);
         } else if (!strcmp(*step, "load")) {
