@@ -84,10 +84,18 @@ static bool is_consistent(const struct observer *observer)
     return !observer->dropped && (holders < 2 || layout_is_free_threaded(&observer->runtime->layout));
 }
 
+struct looking {
+    struct dump *dump;
+    bool has_ended;
+};
+
 /* A sampler can drop a stack and go on; a dump has only this one, and tries again. It also does so for the
  * threads that it read before a JIT showed itself. */
-static bool look(struct observer *observer, struct locals *locals, GError **error)
+static void look(void *data)
 {
+    struct looking *looking = data;
+    struct observer *observer = looking->dump->observer;
+    struct locals *locals = looking->dump->locals;
     int looks = observer->process->core ? 1 : LOOKS;
     bool was_unwinding = observer->native;
 
@@ -97,11 +105,10 @@ static bool look(struct observer *observer, struct locals *locals, GError **erro
         observer_forget(observer);
         if (locals)
             locals_forget(locals);
-        if (!observer_look(observer, clock_now()))
-            return fail_as(error, ERROR_GONE, "the interpreter of process %d ended while it was being read",
-                           observer->process->pid);
+        looking->has_ended = !observer_look(observer, clock_now());
+        if (looking->has_ended)
+            return;
     }
-    return true;
 }
 
 struct runtime *dump_find_runtimes(const struct process *process, const struct dump_cache *cache,
@@ -140,10 +147,15 @@ static bool observe(struct dump *dump, struct runtime *runtime, GError **error)
         dump->observer->while_held = locals_read_held;
     }
 
-    bool seen = dump->observer && look(dump->observer, dump->locals, error);
+    struct looking looking = {.dump = dump};
+    if (dump->observer)
+        tracer_run(&tracer, look, &looking);
     tracer_clear(&tracer);
     sigprocmask(SIG_SETMASK, &before, NULL);
-    return seen;
+    if (looking.has_ended)
+        return fail_as(error, ERROR_GONE, "the interpreter of process %d ended while it was being read",
+                       dump->process->pid);
+    return dump->observer;
 }
 
 static void investigate(struct dump *dump)

@@ -57,7 +57,8 @@ void session_suspend(void)
 
 static void pass_on(const struct session *session, const siginfo_t *signal)
 {
-    if (session->launched && signal->si_signo != SIGUSR1)
+    /* Whoever stops us alone will continue us alone, or kill us, and the command would stay stopped. */
+    if (session->launched && signal->si_signo != SIGUSR1 && signal->si_signo != SIGTSTP)
         launch_forward(session->pid, signal);
     /* Ctrl-Z takes effect only here, where we hold no thread. */
     if (signal->si_signo == SIGTSTP && session->stop)
@@ -89,8 +90,6 @@ static void wait_for_command(struct session *session, int *status)
     while (!launch_has_ended(session->pid, status)) {
         struct timespec patience = clock_timespec(MAX(session->hung_at - clock_now(), 0));
 
-        if (session->sampler)
-            sampler_release_threads(session->sampler);
         if (sigtimedwait(&awaited, &signal, &patience) > 0 && signal.si_signo != SIGCHLD)
             pass_on(session, &signal);
         end_if_hung(session);
@@ -186,9 +185,11 @@ char *session_describe(const struct session *session)
     double seconds = (double)MAX(facts->duration, 1) / NS_PER_S;
     uint64_t samples, running;
 
-    g_autofree char *failed = facts->native || facts->unwind_failures
-                                  ? g_strdup_printf(", %" PRIu64 " unwinds failed", facts->unwind_failures)
-                                  : NULL;
+    g_autofree char *failed =
+        facts->native || facts->unwind_failures
+            ? g_strdup_printf(" (%" PRIu64 " unreadable), %" PRIu64 " unwinds failed",
+                              sampler_unreadable(session->sampler), facts->unwind_failures)
+            : NULL;
 
     sampler_count(session->sampler, &samples, &running);
     return g_strdup_printf("%" PRIu64 " samples (%" PRIu64 " running) in %.1f s at %.0f Hz, %" PRIu64

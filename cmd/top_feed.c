@@ -1,7 +1,7 @@
 #include "top_feed.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 
@@ -16,7 +16,6 @@ enum {
 struct feed {
     struct session *session;
     struct feed_options options;
-    pthread_t sampler;
     feed_consumer *consume;
     void *data;
     GAsyncQueue *deliveries;
@@ -44,7 +43,7 @@ bool feed_take(struct feed *feed, bool waits, struct delivery *delivery)
 void feed_set_native(struct feed *feed, bool native)
 {
     feed->wants_native = native;
-    pthread_kill(feed->sampler, SIGUSR1);
+    kill(getpid(), SIGUSR1);
 }
 
 static void *consume_and_end(void *data)
@@ -53,7 +52,7 @@ static void *consume_and_end(void *data)
 
     feed->consume(feed, feed->data);
     feed->is_unwanted = true;
-    pthread_kill(feed->sampler, SIGUSR1);
+    kill(getpid(), SIGUSR1);
     return NULL;
 }
 
@@ -110,13 +109,8 @@ static void sample(struct feed *feed)
 
 void feed_run(struct session *session, const struct feed_options *options, feed_consumer *consume, void *data)
 {
-    struct feed feed = {session,
-                        *options,
-                        pthread_self(),
-                        consume,
-                        data,
-                        .deliveries = g_async_queue_new(),
-                        .wants_native = options->native};
+    struct feed feed = {
+        session, *options, consume, data, .deliveries = g_async_queue_new(), .wants_native = options->native};
     GThread *consumer = g_thread_new("view", consume_and_end, &feed);
 
     sample(&feed);

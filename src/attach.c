@@ -13,6 +13,8 @@
 
 #define SPIN_TIME (40 * NS_PER_US)
 #define LAST_PATIENCE (100 * NS_PER_MS)
+#define SLEEP_CHECK_INTERVAL NS_PER_MS
+#define WATCH_INTERVAL (100 * NS_PER_MS)
 
 enum {
     ERESTARTNOHAND = 514, /* the kernel's "start again, unless a signal handler runs" */
@@ -111,7 +113,25 @@ static enum trace_event peek_event(struct pause *pause)
 
 static void add_straggler(struct tracer *tracer, int pid, int tid)
 {
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&tracer->stragglers_lock);
+
     g_array_append_val(tracer->stragglers, ((struct straggler){pid, tid}));
+}
+
+static struct straggler remove_straggler(struct tracer *tracer, guint index)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&tracer->stragglers_lock);
+    struct straggler late = g_array_index(tracer->stragglers, struct straggler, index);
+
+    g_array_remove_index(tracer->stragglers, index);
+    return late;
+}
+
+/* Only its tracer can interrupt a thread. Waiting does not tell: that works on any child of ours. */
+static void add_main_thread_if_traced(struct tracer *tracer, int pid)
+{
+    if (ptrace(PTRACE_INTERRUPT, pid, 0, 0) == 0)
+        add_straggler(tracer, pid, pid);
 }
 
 static enum pause_status settle(struct pause *pause, enum trace_event event)
@@ -120,7 +140,11 @@ static enum pause_status settle(struct pause *pause, enum trace_event event)
     case EVENT_STOPPED:
         return PAUSE_HELD;
     case EVENT_NONE:
-        add_straggler(pause->tracer, pause->pid, pause->tid);
+        /* Another thread's exec puts that one, untraced, in the place of the main thread. */
+        if (pause->tid == pause->pid)
+            add_main_thread_if_traced(pause->tracer, pause->pid);
+        else
+            add_straggler(pause->tracer, pause->pid, pause->tid);
         return PAUSE_LATE;
     case EVENT_ENDED:
         /* It stays a zombie, hidden from its parent, until its tracer has waited for it. */
@@ -128,25 +152,26 @@ static enum pause_status settle(struct pause *pause, enum trace_event event)
             waitpid(pause->tid, NULL, __WALL | WNOHANG);
         break;
     case EVENT_VANISHED:
-        if (pause->tid != pause->pid && ptrace(PTRACE_INTERRUPT, pause->pid, 0, 0) == 0)
-            add_straggler(pause->tracer, pause->pid, pause->pid);
+        add_main_thread_if_traced(pause->tracer, pause->pid);
         break;
     }
     return PAUSE_GONE;
 }
 
-static bool await_child_signal(int64_t deadline)
+/* False if there is no point in waiting on. A thread that sleeps though it was asked to stop, as in vfork or
+ * on a disk, may do so for ever. */
+static bool await_child_signal(int pid, int tid, int64_t deadline)
 {
     int64_t left = deadline - clock_now();
-    struct timespec timeout = clock_timespec(left);
+    struct timespec timeout = clock_timespec(MIN(left, SLEEP_CHECK_INTERVAL));
     sigset_t child;
 
     if (left <= 0)
         return false;
     sigemptyset(&child);
     sigaddset(&child, SIGCHLD);
-    sigtimedwait(&child, NULL, &timeout);
-    return true;
+    return sigtimedwait(&child, NULL, &timeout) > 0 || left < SLEEP_CHECK_INTERVAL ||
+           !task_is_asleep(pid, tid);
 }
 
 /* A thread on another CPU stops sooner than ours could go to sleep and wake. One that shares our CPU, or
@@ -160,7 +185,7 @@ static enum trace_event await_event(struct pause *pause, int64_t patience)
         while (event == EVENT_NONE && clock_now() < pause->since + SPIN_TIME)
             event = peek_event(pause);
     tracer->slow_stops = event == EVENT_NONE ? tracer->slow_stops + 1 : 0;
-    while (event == EVENT_NONE && await_child_signal(pause->since + patience)) {
+    while (event == EVENT_NONE && await_child_signal(pause->pid, pause->tid, pause->since + patience)) {
         tracer_release_stragglers(tracer);
         event = peek_event(pause);
     }
@@ -171,7 +196,7 @@ static bool take_straggler(struct tracer *tracer, int tid)
 {
     for (guint i = 0; i < tracer->stragglers->len; i++)
         if (g_array_index(tracer->stragglers, struct straggler, i).tid == tid) {
-            g_array_remove_index_fast(tracer->stragglers, i);
+            remove_straggler(tracer, i);
             return true;
         }
     return false;
@@ -182,6 +207,7 @@ struct pause attach_pause(struct tracer *tracer, const struct process *process, 
     struct pause pause = {.tracer = tracer, .pid = process->pid, .tid = tid};
     bool was_asked = take_straggler(tracer, tid);
 
+    tracer->current = tid == process->pid ? 0 : tid;
     if (!was_asked && ptrace(PTRACE_SEIZE, tid, 0, 0) != 0) {
         pause.status = errno == ESRCH ? PAUSE_GONE : PAUSE_REFUSED;
         return pause;
@@ -208,12 +234,81 @@ void tracer_release_stragglers(struct tracer *tracer)
 {
     /* Those that are still late go to the end. */
     for (guint left = tracer->stragglers->len; left > 0; left--) {
-        struct straggler late = g_array_index(tracer->stragglers, struct straggler, 0);
+        struct straggler late = remove_straggler(tracer, 0);
         CLEANUP(attach_resume) struct pause pause = {.tracer = tracer, .pid = late.pid, .tid = late.tid};
 
-        g_array_remove_index(tracer->stragglers, 0);
         pause.since = clock_now();
         pause.status = settle(&pause, peek_event(&pause));
+    }
+}
+
+void tracer_wait_for_stragglers(struct tracer *tracer)
+{
+    int64_t deadline = clock_now() + LAST_PATIENCE;
+
+    tracer_release_stragglers(tracer);
+    for (guint i = 0; i < tracer->stragglers->len;) {
+        struct straggler late = g_array_index(tracer->stragglers, struct straggler, i);
+
+        if (task_is_asleep(late.pid, late.tid) || !await_child_signal(late.pid, late.tid, deadline)) {
+            i++;
+        } else {
+            tracer_release_stragglers(tracer);
+            i = 0;
+        }
+    }
+}
+
+struct errand {
+    struct tracer *tracer;
+    worker_function *work;
+    void *data;
+};
+
+static void run_errand(void *data)
+{
+    const struct errand *errand = data;
+
+    errand->work(errand->data);
+    errand->tracer->current = 0;
+    tracer_wait_for_stragglers(errand->tracer);
+}
+
+static void reap_if_ended(int tid)
+{
+    if (peek_event(&(struct pause){.tid = tid}) == EVENT_ENDED)
+        waitpid(tid, NULL, __WALL | WNOHANG);
+}
+
+/* An exec kills the other threads and waits for their tracer to reap them, though not the main one. It holds
+ * a lock meanwhile that PTRACE_SEIZE needs, and before Linux 5.7 reading memory too. So a second thread has
+ * to look out for the tracer. */
+static void break_exec_deadlock(void *data)
+{
+    struct tracer *tracer = ((const struct errand *)data)->tracer;
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&tracer->stragglers_lock);
+    int current = tracer->current;
+
+    if (current)
+        reap_if_ended(current);
+    for (guint i = 0; i < tracer->stragglers->len; i++) {
+        struct straggler late = g_array_index(tracer->stragglers, struct straggler, i);
+
+        if (late.tid != late.pid)
+            reap_if_ended(late.tid);
+    }
+}
+
+void tracer_run(struct tracer *tracer, worker_function *work, void *data)
+{
+    if (!tracer->worker)
+        tracer->worker = worker_new(TRACER_NAME);
+    worker_call(tracer->worker, run_errand, break_exec_deadlock, WATCH_INTERVAL,
+                &(struct errand){tracer, work, data});
+    /* A thread that has not stopped cannot be detached. Only the end of its tracer frees it. */
+    if (tracer->stragglers->len) {
+        g_clear_pointer(&tracer->worker, worker_free);
+        g_array_set_size(tracer->stragglers, 0);
     }
 }
 
@@ -221,19 +316,12 @@ void tracer_init(struct tracer *tracer, int own_child)
 {
     *tracer = (struct tracer){.stragglers = g_array_new(FALSE, FALSE, sizeof(struct straggler)),
                               .own_child = own_child};
-}
-
-void tracer_wait_for_stragglers(struct tracer *tracer)
-{
-    int64_t deadline = clock_now() + LAST_PATIENCE;
-
-    do
-        tracer_release_stragglers(tracer);
-    while (tracer->stragglers->len && await_child_signal(deadline));
+    g_mutex_init(&tracer->stragglers_lock);
 }
 
 void tracer_clear(struct tracer *tracer)
 {
-    tracer_wait_for_stragglers(tracer);
+    g_clear_pointer(&tracer->worker, worker_free);
+    g_mutex_clear(&tracer->stragglers_lock);
     g_array_unref(tracer->stragglers);
 }

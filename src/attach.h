@@ -1,19 +1,28 @@
 /* Stopping one thread for a moment, and letting it go as if nothing had happened. Every ptrace call is here.
  *
- * Make all calls from one thread, with SIGCHLD and the terminal's stop signals blocked: were we stopped
- * while holding a thread, it would stay stopped with us. */
+ * Stop threads only inside tracer_run(), with SIGCHLD and the terminal's stop signals blocked: were we
+ * stopped while holding a thread, it would stay stopped with us. */
 #pragma once
 
 #include <signal.h>
+#include <stdatomic.h>
 
+#include "base/worker.h"
 #include "target/arch.h"
 #include "target/tasks.h"
+
+/* The name of the thread that traces, by which one pyframetop knows another. */
+#define TRACER_NAME "pyframetop"
 
 struct tracer {
     GArray *stragglers; /* threads that were asked to stop and have not yet */
     int64_t paused;     /* the time that threads were held, in all */
     int own_child;      /* a command that we started, whose exit status is not ours to take; or 0 */
     unsigned slow_stops;
+    struct worker *worker; /* or NULL */
+    /* The caller of tracer_run() looks at these two. */
+    GMutex stragglers_lock;
+    atomic_int current; /* the thread that is being stopped or held, unless it is a main thread; or 0 */
 };
 
 enum pause_status {
@@ -39,14 +48,18 @@ void tracer_init(struct tracer *tracer, int own_child);
 
 void tracer_clear(struct tracer *tracer);
 
-/* Call before turning to other work. It gives up after a moment; the kernel frees what is left at our exit.
- */
+/* Calls `work` on a thread of the tracer's own. On return no thread is held or will stop for us, so the
+ * caller may block or be suspended. Signals that are meant for `work` must be sent to the process. */
+void tracer_run(struct tracer *tracer, worker_function *work, void *data);
+
+/* Call before `work` blocks. Waits a moment for those stragglers that are about to stop. */
 void tracer_wait_for_stragglers(struct tracer *tracer);
 
 /* Call on SIGCHLD while there are stragglers. */
 void tracer_release_stragglers(struct tracer *tracer);
 
-/* Waits at most `patience` for the thread to stop. Use as CLEANUP(attach_resume). */
+/* Waits at most `patience` for the thread to stop, and not for one that has gone to sleep.
+ * Use as CLEANUP(attach_resume). */
 struct pause attach_pause(struct tracer *tracer, const struct process *process, int tid, int64_t patience);
 void attach_read_registers(struct pause *pause);
 void attach_resume(struct pause *pause);

@@ -8,10 +8,6 @@
 #define SHORTEST_NAME_INTERVAL NS_PER_MS
 #define LONGEST_NAME_INTERVAL NS_PER_S
 
-enum {
-    TRACER_CHECKS = 5
-};
-
 static void thread_free(struct observed_thread *thread)
 {
     python_thread_clear(&thread->python);
@@ -20,14 +16,17 @@ static void thread_free(struct observed_thread *thread)
     g_free(thread);
 }
 
-/* Another pyframetop is a tracer for microseconds at a time; a debugger stays. */
+/* A pyframetop, this one or another, lets go in a moment; a debugger stays. */
 static bool check_not_traced(const struct process *process, GError **error)
 {
-    for (int i = 0; i < TRACER_CHECKS; i++) {
-        if (process_status_number(process, process->pid, "TracerPid") <= 0)
-            return true;
-        g_usleep(300);
-    }
+    long tracer = process_status_number(process, process->pid, "TracerPid");
+    g_autofree char *path = g_strdup_printf("/proc/%ld/comm", tracer);
+    g_autofree char *name = NULL;
+
+    if (tracer <= 0 ||
+        (g_file_get_contents(path, &name, NULL, NULL) && g_str_equal(name, TRACER_NAME "\n")) ||
+        process_status_number(process, process->pid, "TracerPid") != tracer)
+        return true;
     return permission_explain_ptrace(process, process->pid, error);
 }
 

@@ -68,8 +68,7 @@ static enum read_status read_sleeping(struct observer *observer, struct observed
     if (attach_cuts_short(&thread->activity))
         thread->spare_until = observer->now + SPARE_TIME;
     if (observer->native) {
-        native_capture_asleep(observer->native, &thread->python.native, thread->activity.pc,
-                              thread->activity.sp);
+        native_capture_asleep(observer->native, &thread->python.native, &thread->activity);
         jit_mark(observer->jit);
     }
     if (!thread->task->arrivals)
@@ -81,19 +80,36 @@ static enum read_status read_sleeping(struct observer *observer, struct observed
     return confirmed && !has_run ? status : READ_UNSETTLED;
 }
 
-static enum read_status read_paused(struct observer *observer, struct observed_thread *thread, bool wants_pc,
-                                    uint64_t *pc)
+/* For a thread that did not stop. One that has gone to sleep instead tells its PC by itself, and another
+ * pyframetop will have let go in a moment; a debugger will not. */
+static enum read_status read_unheld(struct observer *observer, struct observed_thread *thread,
+                                    enum pause_status why, bool can_retry)
 {
+    if (why == PAUSE_GONE)
+        return READ_STALE;
+    if (can_retry && (why == PAUSE_REFUSED || task_is_asleep(observer->process->pid, thread->tid)))
+        return READ_UNSETTLED;
+
+    enum read_status status = read_frames_moving(observer->reader, &thread->python);
+    /* It must not stand while symbols load. */
+    if (observer->native && observer->native->patient)
+        tracer_wait_for_stragglers(observer->tracer);
+    return status;
+}
+
+static enum read_status read_paused(struct observer *observer, struct observed_thread *thread, bool wants_pc,
+                                    bool is_last_attempt, uint64_t *pc)
+{
+    /* To a thread that writes a core into a pipe, a stop is a signal, and cuts the core short. */
+    if (task_is_ending(observer->tasks, thread->task))
+        return READ_STALE;
+
     CLEANUP(attach_resume)
     struct pause pause = attach_pause(observer->tracer, observer->process, thread->tid,
                                       wants_pc || observer->while_held ? PC_PATIENCE : STOP_PATIENCE);
 
-    if (pause.status == PAUSE_GONE)
-        return READ_STALE;
-    if (pause.status == PAUSE_REFUSED)
-        return READ_UNSETTLED;
-    if (pause.status == PAUSE_LATE)
-        return read_frames_moving(observer->reader, &thread->python);
+    if (pause.status != PAUSE_HELD)
+        return read_unheld(observer, thread, pause.status, wants_pc && !is_last_attempt);
     if (wants_pc || (observer->jit && jit_wants_glance(observer->jit))) {
         attach_read_registers(&pause);
         *pc = arch_pc(&pause.registers);
@@ -121,14 +137,14 @@ static bool may_be_in_jit_code(const struct observer *observer, const struct raw
            jit_wants_pc(observer->jit, hash_mix(caller->code_address, caller->position));
 }
 
-static enum read_status read_running(struct observer *observer, struct observed_thread *thread, bool insist)
+static enum read_status read_running(struct observer *observer, struct observed_thread *thread, int attempt)
 {
     /* A stop that lands as a thread enters a long write cuts that short, so spare one that makes them. */
     bool may_stop = observer->tracer && observer->now >= thread->spare_until;
     bool wants_pc = may_stop && observer->native;
     uint64_t pc = 0;
 
-    if (!may_stop || !(insist || wants_pc || holds_gil(observer, thread))) {
+    if (!may_stop || !(attempt > 0 || wants_pc || holds_gil(observer, thread))) {
         enum read_status status = read_frames_moving(observer->reader, &thread->python);
 
         if (!may_stop || status != READ_OK)
@@ -138,7 +154,7 @@ static enum read_status read_running(struct observer *observer, struct observed_
             return status;
     }
 
-    enum read_status status = read_paused(observer, thread, wants_pc, &pc);
+    enum read_status status = read_paused(observer, thread, wants_pc, attempt == READ_ATTEMPTS - 1, &pc);
     if (!read_frames_confirm(observer->reader))
         return READ_UNSETTLED;
     if (pc && observer->jit)
@@ -179,7 +195,7 @@ static enum read_status read_with_retries(struct observer *observer, struct obse
         thread->python.native.captured = false;
         if (!read_activity(observer, thread))
             return READ_STALE;
-        status = thread->activity.running ? read_running(observer, thread, attempt > 0)
+        status = thread->activity.running ? read_running(observer, thread, attempt)
                                           : read_sleeping(observer, thread);
         if (status != READ_OK)
             g_array_set_size(thread->python.stack.frames, 0);

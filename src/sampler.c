@@ -149,6 +149,21 @@ static enum sampler_stop sample_until(struct sampler *sampler, int64_t deadline,
     return SAMPLER_SIGNAL;
 }
 
+struct stretch {
+    struct sampler *sampler;
+    int64_t deadline;
+    siginfo_t *signal;
+    enum sampler_stop stop;
+};
+
+static void sample_stretch(void *data)
+{
+    struct stretch *stretch = data;
+
+    ask_to_wake_on_time();
+    stretch->stop = sample_until(stretch->sampler, stretch->deadline, stretch->signal);
+}
+
 static void publish_facts(struct sampler *sampler)
 {
     g_autofree char *jits = jit_store_list_jits(sampler->run.jit_store);
@@ -172,14 +187,14 @@ enum sampler_stop sampler_run(struct sampler *sampler, struct profile *profile, 
         family_for_each(sampler->family, subject_use_profile);
     }
 
-    enum sampler_stop stop = sample_until(sampler, deadline, signal);
-    tracer_wait_for_stragglers(&sampler->run.tracer);
+    struct stretch stretch = {.sampler = sampler, .deadline = deadline, .signal = signal};
+    tracer_run(&sampler->run.tracer, sample_stretch, &stretch);
     family_for_each(sampler->family, subject_count_runs);
     backlog_settle(sampler->run.backlog);
     sampler->run.facts.duration = clock_now() - sampler->run.start;
     sampler->run.facts.paused = sampler->run.tracer.paused;
     publish_facts(sampler);
-    return stop;
+    return stretch.stop;
 }
 
 void sampler_set_native(struct sampler *sampler, bool native)
@@ -204,11 +219,6 @@ void sampler_flush(struct sampler *sampler)
     publish_facts(sampler);
 }
 
-void sampler_release_threads(struct sampler *sampler)
-{
-    tracer_release_stragglers(&sampler->run.tracer);
-}
-
 const struct run_facts *sampler_facts(const struct sampler *sampler)
 {
     return &sampler->run.facts;
@@ -218,6 +228,11 @@ void sampler_count(const struct sampler *sampler, uint64_t *all, uint64_t *runni
 {
     *all = sampler->run.samples;
     *running = sampler->run.running_samples;
+}
+
+uint64_t sampler_unreadable(const struct sampler *sampler)
+{
+    return sampler->run.unreadable;
 }
 
 const uint64_t *sampler_time_split(const struct sampler *sampler)

@@ -14,8 +14,9 @@ enum sampler_stop {
 
 struct sampler;
 
-/* `signals` are blocked by the caller, and end sampler_run(). A process that we `launched` may take any time
- * to become Python or to start one; of another, it or a descendant must be Python now. */
+/* `signals` are blocked by the caller, and end sampler_run() when sent to the process. A process that we
+ * `launched` may take any time to become Python or to start one; of another, it or a descendant must be
+ * Python now. */
 struct sampler *sampler_new(int pid, bool launched, const struct sampler_options *options,
                             const sigset_t *signals, GError **error);
 void sampler_free(struct sampler *sampler);
@@ -32,13 +33,13 @@ void sampler_set_native(struct sampler *sampler, bool native);
  * sampler_run(). This waits for them, and adds all such samples to the last profile. */
 void sampler_flush(struct sampler *sampler);
 
-/* A thread that was slow to stop may do so after sampler_run() has returned. Call this on SIGCHLD. */
-void sampler_release_threads(struct sampler *sampler);
-
 const struct run_facts *sampler_facts(const struct sampler *sampler);
 
 /* Samples so far: of all threads, and of those that were running. */
 void sampler_count(const struct sampler *sampler, uint64_t *all, uint64_t *running);
+
+/* Of those that were dropped, the stacks that could not be read. The rest are ticks that came too late. */
+uint64_t sampler_unreadable(const struct sampler *sampler);
 
 /* Of the samples that have reached a profile, by enum time_kind. */
 const uint64_t *sampler_time_split(const struct sampler *sampler);

@@ -234,6 +234,7 @@ static bool sample(struct subject *subject, int64_t now)
         task_stacks_find_waiting(subject->async, sampling->profile,
                                  (struct moment){sampling->facts.ticks, now - sampling->start});
     sampling->facts.dropped += observer->dropped;
+    sampling->unreadable += observer->dropped;
     return true;
 }
 

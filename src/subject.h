@@ -16,7 +16,7 @@ struct sampling {
     struct backlog *backlog;
     struct profile *profile;
     struct run_facts facts;
-    uint64_t samples, running_samples;
+    uint64_t samples, running_samples, unreadable;
     int64_t start, due, last_tick; /* on the monotonic clock */
 };
 

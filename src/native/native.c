@@ -39,14 +39,17 @@ void native_capture(struct native *native, struct native_stack *stack, const str
     capture(native, stack, &set);
 }
 
-void native_capture_asleep(struct native *native, struct native_stack *stack, uint64_t pc, uint64_t sp)
+void native_capture_asleep(struct native *native, struct native_stack *stack, const struct activity *activity)
 {
     struct register_set set = {0};
 
-    register_put(&set, ARCH_PC, pc);
-    register_put(&set, ARCH_SP, sp);
+    register_put(&set, ARCH_PC, activity->pc);
+    register_put(&set, ARCH_SP, activity->sp);
+    /* vfork keeps its return address in one of these. */
+    for (int i = 0; activity->syscall >= 0 && i < ARCH_SYSCALL_ARGUMENTS; i++)
+        register_put(&set, arch_syscall_arguments[i], activity->arguments[i]);
     /* Both are 0 for a thread that has ended, or that only ever runs in the kernel. */
-    if (pc)
+    if (activity->pc)
         capture(native, stack, &set);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "native/merge.h"
+#include "target/tasks.h"
 
 struct native {
     const struct process *process;
@@ -35,7 +36,8 @@ void native_stack_clear(struct native_stack *stack);
 void native_capture(struct native *native, struct native_stack *stack, const struct registers *registers);
 
 /* While it sleeps. Confirm afterwards that it has not run. */
-void native_capture_asleep(struct native *native, struct native_stack *stack, uint64_t pc, uint64_t sp);
+void native_capture_asleep(struct native *native, struct native_stack *stack,
+                           const struct activity *activity);
 
 /* Soon after the capture. Returns room for the thread's Python frames: fill it, innermost first, and merge.
  */

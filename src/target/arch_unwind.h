@@ -10,6 +10,7 @@ enum {
     ARCH_PC = 16,
     ARCH_REGISTER_COUNT = 17,
     ARCH_PRESERVED_COUNT = 6,
+    ARCH_SYSCALL_ARGUMENTS = 6,
     ARCH_RED_ZONE = 128,    /* bytes below the stack pointer that may be in use */
     ARCH_LONGEST_CALL = 7,  /* of the call instructions that arch_decode_call knows */
     ARCH_CODE_WINDOW = 256, /* how much of a function the analyses below look at */
@@ -17,6 +18,8 @@ enum {
 
 /* The registers that a function keeps for its caller. The frame pointer is the first. */
 extern const uint8_t arch_preserved[ARCH_PRESERVED_COUNT];
+
+extern const uint8_t arch_syscall_arguments[ARCH_SYSCALL_ARGUMENTS];
 
 struct register_set {
     uint64_t value[ARCH_REGISTER_COUNT];

@@ -24,6 +24,7 @@ enum {
 #define JUMP_THROUGH_POINTER "\xff\x25"
 
 const uint8_t arch_preserved[ARCH_PRESERVED_COUNT] = {ARCH_FP, 3, 12, 13, 14, 15};
+const uint8_t arch_syscall_arguments[ARCH_SYSCALL_ARGUMENTS] = {5, 4, 1, 10, 8, 9};
 
 const struct unwind_rule arch_frame_pointer_rule = {
     .cfa_register = ARCH_FP, .cfa_offset = 16, .return_at = -8, .saved_at = {-16}, .clobbers = true};

@@ -18,13 +18,14 @@
 #define AUDIT_INTERVAL (20 * NS_PER_MS)
 
 enum {
-    SPARE_DESCRIPTORS = 128,
+    STAT_START = 160, /* bytes that hold the fields up to the flags */
     WATCHED_POLLS = 3,
     FEW_THREADS = 4, /* asking each of so few costs no more than the other ways to see one wake */
 };
 
 static void task_free(struct task *task)
 {
+    close_fd(&task->stat);
     close_fd(&task->schedstat);
     close_fd(&task->syscall);
     close_fd(&task->children);
@@ -40,7 +41,8 @@ struct tasks *tasks_new(const struct process *process)
     tasks->process = process;
     tasks->all = g_ptr_array_new_with_free_func((GDestroyNotify)task_free);
     tasks->by_tid = g_hash_table_new(NULL, NULL);
-    tasks->descriptor_limit = (int)MIN(limit.rlim_cur, INT_MAX) - SPARE_DESCRIPTORS;
+    /* The other half is for processes, libraries and outputs. */
+    tasks->descriptor_limit = (int)MIN(limit.rlim_cur, INT_MAX) / 2;
     return tasks;
 }
 
@@ -125,6 +127,38 @@ bool task_activity(struct tasks *tasks, struct task *task, struct activity *acti
     return true;
 }
 
+/* "TID (NAME) STATE PARENT GROUP SESSION TERMINAL FOREGROUND FLAGS ...", where the name may hold anything. */
+static const char *stat_field(const char *text, int after_name)
+{
+    const char *at = strrchr(text, ')');
+
+    while (at && after_name--)
+        at = strchr(at + 1, ' ');
+    return at ? at + 1 : "";
+}
+
+bool task_is_ending(struct tasks *tasks, struct task *task)
+{
+    enum {
+        FLAGS = 7,
+        PF_EXITING = 0x4,
+        PF_SIGNALED = 0x400,
+    };
+    char text[STAT_START] = "";
+
+    read_task_file(tasks, task, "stat", &task->stat, text, sizeof text);
+    return strtoul(stat_field(text, FLAGS), NULL, 10) & (PF_EXITING | PF_SIGNALED);
+}
+
+bool task_is_asleep(int pid, int tid)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/task/%d/stat", pid, tid);
+    CLEANUP(close_fd) int fd = open(path, O_RDONLY | O_CLOEXEC);
+    char text[STAT_START] = "";
+
+    return read(fd, text, sizeof text - 1) > 0 && !strchr("Rt", *stat_field(text, 1));
+}
+
 /* A debugger outside a container writes its own ids for threads. The C library has the inner ones. */
 static int inner_tid_in_core(const struct process *process, int tid)
 {
@@ -138,8 +172,8 @@ static void add_task(struct tasks *tasks, int tid)
     const struct process *process = tasks->process;
     struct task *task = g_new(struct task, 1);
 
-    *task = (struct task){
-        .tid = tid, .inner_tid = tid, .has_run = true, .schedstat = -1, .syscall = -1, .children = -1};
+    *task = (struct task){.tid = tid, .inner_tid = tid, .has_run = true};
+    task->schedstat = task->syscall = task->children = task->stat = -1;
     if (process->core)
         task->inner_tid = inner_tid_in_core(process, tid);
     if (process->in_pid_namespace)
@@ -150,6 +184,17 @@ static void add_task(struct tasks *tasks, int tid)
     task_poll(tasks, task, clock_now());
     g_ptr_array_add(tasks->all, task);
     g_hash_table_insert(tasks->by_tid, GINT_TO_POINTER(tid), task);
+}
+
+/* A listing of /proc can skip threads while others end, though never the first. */
+static bool has_ended(const struct tasks *tasks, const struct task *task, GHashTable *listed)
+{
+    char path[32];
+
+    if (task->gone || g_hash_table_contains(listed, GINT_TO_POINTER(task->tid)))
+        return task->gone;
+    g_snprintf(path, sizeof path, "task/%d", task->tid);
+    return task->tid == tasks->process->pid || faccessat(tasks->process->directory, path, F_OK, 0) != 0;
 }
 
 void tasks_relist(struct tasks *tasks)
@@ -163,7 +208,7 @@ void tasks_relist(struct tasks *tasks)
     for (guint i = tasks->all->len; i-- > 0;) {
         const struct task *task = tasks->all->pdata[i];
 
-        if (task->gone || !g_hash_table_contains(listed, GINT_TO_POINTER(task->tid))) {
+        if (has_ended(tasks, task, listed)) {
             g_hash_table_remove(tasks->by_tid, GINT_TO_POINTER(task->tid));
             g_ptr_array_remove_index(tasks->all, i);
             changed = true;
@@ -256,9 +301,10 @@ void tasks_poll(struct tasks *tasks, int64_t now)
 
 int64_t tasks_last_ran(struct tasks *tasks, int64_t now)
 {
-    int64_t last = 0;
-
     tasks_poll(tasks, now);
+
+    /* A thread that has left the list has run, to its end. */
+    int64_t last = MIN(tasks->relisted_at, now);
     for (guint i = 0; i < tasks->all->len; i++) {
         struct task *task = tasks->all->pdata[i];
         struct activity activity;

@@ -8,6 +8,7 @@ struct task {
     unsigned serial; /* tells it from an earlier thread with its id */
     bool has_run;    /* since its user last cleared this; true at first */
     bool gone;
+    int stat;         /* opened only once it is to be stopped */
     int64_t last_ran; /* when it was last seen to have */
     uint64_t cpu_time, arrivals;
     int schedstat, syscall, children; /* kept open while descriptors last */
@@ -48,3 +49,9 @@ bool task_poll(struct tasks *tasks, struct task *task, int64_t now);
 
 /* False if the thread has ended. */
 bool task_activity(struct tasks *tasks, struct task *task, struct activity *activity);
+
+/* Whether it is on its way out, or is writing a core. It will run no more code, and never stop. */
+bool task_is_ending(struct tasks *tasks, struct task *task);
+
+/* Whether a thread of any process is neither ready to run nor stopped for its tracer. */
+bool task_is_asleep(int pid, int tid);
