@@ -23,13 +23,18 @@ bool output_file_failed(const char *path, int cause, GError **error)
                 g_strerror(cause), remedy);
 }
 
+static bool is_same_file(const struct stat *a, const struct stat *b)
+{
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
 /* /dev/stdout is an ordinary file when the shell redirects to one, and is still not ours to replace. */
 static int standard_stream(const struct stat *file)
 {
     struct stat status;
 
     for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++)
-        if (fstat(fd, &status) == 0 && status.st_dev == file->st_dev && status.st_ino == file->st_ino)
+        if (fstat(fd, &status) == 0 && is_same_file(&status, file))
             return fd;
     return -1;
 }
@@ -74,8 +79,13 @@ static bool find_old_file(const char *path, char **real_path, struct stat *old, 
         return output_file_failed(path, errno, error);
     if (!S_ISREG(old->st_mode))
         return fail(error, "cannot write %s: it is not an ordinary file. Choose another with -o", path);
-    *real_path = g_file_read_link(link, error);
-    return *real_path != NULL;
+    /* Behind /proc/PID/root, the name that the kernel gives is another file's, or none's. */
+    g_autofree char *resolved = g_file_read_link(link, NULL);
+    struct stat named;
+
+    *real_path =
+        g_strdup(resolved && stat(resolved, &named) == 0 && is_same_file(&named, old) ? resolved : path);
+    return true;
 }
 
 bool draft_begin(struct draft *draft, const char *path, GError **error)

@@ -24,6 +24,7 @@ struct segment {
     struct draft *drafts; /* of the recordings */
     bool *broken;         /* a write to the recording failed, so nothing more may follow it */
     int spool;
+    char *spool_path; /* while it has a name, and is ours to delete */
     bool spool_broken;
 };
 
@@ -104,6 +105,9 @@ static void segment_free(struct segment *segment)
     for (size_t i = 0; segment->paths[i]; i++)
         draft_end(&segment->drafts[i]);
     close_fd(&segment->spool);
+    if (segment->spool_path)
+        unlink(segment->spool_path);
+    g_free(segment->spool_path);
     g_strfreev(segment->paths);
     g_free(segment->drafts);
     g_free(segment->broken);
@@ -136,20 +140,25 @@ static bool append_to_recording(struct segment *segment, size_t index, const str
            draft_publish(draft, error);
 }
 
-/* The spool lies beside an output where it can, as /tmp may be memory. */
-static bool append_to_spool(struct segment *segment, size_t index, const struct output *output,
+/* The spool lies beside an output where it can, as /tmp may be memory. It is a recording itself, so unless
+ * there is another it keeps its name, in case we are killed or the disk fills. */
+static bool append_to_spool(struct segment *segment, size_t index, const struct outputs *outputs,
                             const GByteArray *member, GError **error)
 {
+    const struct output *output = &outputs->list[index];
     g_autofree char *directory =
         output->stream < 0 ? g_path_get_dirname(segment->paths[index]) : g_strdup(g_get_tmp_dir());
-    g_autofree char *path = g_build_filename(directory, ".pyframetop-XXXXXX", NULL);
+    g_autofree char *path = g_build_filename(directory, "pyframetop-partial-XXXXXX.pb.gz", NULL);
     const char *shown = output->stream < 0 ? segment->paths[index] : directory;
 
     if (segment->spool < 0) {
         segment->spool = g_mkstemp_full(path, O_RDWR | O_CLOEXEC | O_APPEND, 0600);
         if (segment->spool < 0)
             return output_file_failed(shown, errno, error);
-        unlink(path);
+        if (output->stream < 0 && !outputs_include(outputs, pprof_write))
+            segment->spool_path = g_steal_pointer(&path);
+        else
+            unlink(path);
     }
     return write_all(segment->spool, shown, member, error);
 }
@@ -167,8 +176,8 @@ static void append(struct recorder *recorder, struct segment *segment, const GBy
             segment->broken[i] =
                 segment->broken[i] || !append_to_recording(segment, i, output, member, &error);
         } else if (!spooled) {
-            segment->spool_broken =
-                segment->spool_broken || !append_to_spool(segment, i, output, member, &error);
+            segment->spool_broken = segment->spool_broken ||
+                                    !append_to_spool(segment, i, recorder->options.outputs, member, &error);
             spooled = true;
         }
         keep_error(recorder, error);
@@ -203,11 +212,20 @@ static struct profile *read_spool(const struct recorder *recorder, const struct 
     return load_path(path, &load, error);
 }
 
-static void convert(struct recorder *recorder, const struct segment *segment, enum recorder_step step)
+static void leave_spool(struct segment *segment)
+{
+    g_autofree char *path = g_steal_pointer(&segment->spool_path);
+
+    stream_await_stderr();
+    fprintf(stderr, "pyframetop: the samples are kept in %s, for 'pyframetop report' to convert\n", path);
+}
+
+static void convert(struct recorder *recorder, struct segment *segment, enum recorder_step step)
 {
     GError *error = NULL;
     g_autoptr(Profile) profile = read_spool(recorder, segment, &error);
     struct document document = recorder->options.document;
+    bool lacks_file = !profile && !segment->spool_broken;
 
     keep_error(recorder, error);
     document.profile = profile;
@@ -221,9 +239,11 @@ static void convert(struct recorder *recorder, const struct segment *segment, en
         if (output->stream >= 0)
             stream_write_document(output, &document, &error);
         else
-            output_write(output, segment->paths[i], &document, &error);
+            lacks_file |= !output_write(output, segment->paths[i], &document, &error);
         keep_error(recorder, error);
     }
+    if (lacks_file && step != RECORDER_SNAPSHOT && segment->spool_path)
+        leave_spool(segment);
     if (profile && step == RECORDER_END && !recorder->options.every) {
         stream_await_stderr();
         outputs_warn_if_empty(&document);

@@ -61,9 +61,10 @@ bool stream_write(const struct output *output, const void *bytes, size_t size, G
 
         ssize_t written = write(output->stream, (const char *)bytes + done, MIN(size - done, PIPE_BUF));
 
-        if (written < 0)
+        /* One of the others may have made it so, and taken the room. */
+        if (written < 0 && errno != EAGAIN)
             return output_file_failed(output->path, errno, error);
-        done += written;
+        done += MAX(written, 0);
     }
     return true;
 }
