@@ -37,8 +37,7 @@ def pinned(cpu: int, command: Sequence[str]) -> List[str]:
     return ["taskset", "-c", str(cpu), *command]
 
 
-def record_command(tool: str, pid: int, rate: int, output: Path, seconds: int = RECORD_SECONDS,
-                   tachyon_python: str = "") -> List[str]:
+def record_command(tool: str, pid: int, rate: int, output: Path, seconds: int = RECORD_SECONDS) -> List[str]:
     """A tool is a name and maybe flags: "ours", "ours-nonblocking", "py_spy-native", "tachyon-blocking"."""
     name, *flags = tool.split("-")
     common = ["-r", str(rate), "-d", str(seconds), "-o", str(output), *(f"--{flag}" for flag in flags)]
@@ -47,7 +46,7 @@ def record_command(tool: str, pid: int, rate: int, output: Path, seconds: int = 
     if name == "py_spy":
         return [program("pyspy", "py-spy"), "record", "-p", str(pid), "--idle", "-f", "raw", *common]
     if name == "tachyon":
-        return [tachyon_python or program("py315", "python"), "-m", "profiling.sampling", "attach", "-a",
+        return [program("py315", "python"), "-m", "profiling.sampling", "attach", "-a",
                 "--collapsed", *common, str(pid)]
     if name == "austin":
         return [program("austin", "austin"), "-p", str(pid), "-i", str(max(1, 10**6 // rate)),

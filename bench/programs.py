@@ -19,7 +19,7 @@ DUMPS = 5
 
 class Case(NamedTuple):
     python: str
-    peers: str  # those that read this interpreter
+    peers: str
 
 
 CASES = {
@@ -28,14 +28,13 @@ CASES = {
     "pytest": Case("apps", "py_spy austin"),
     "asyncio": Case("py313", "py_spy austin"),
     "numba": Case("py313", "py_spy austin"),
-    "free-threaded": Case("py315t", "tachyon"),
+    "free-threaded": Case("py313t", "py_spy austin"),
     "threads": Case("py313", "py_spy austin"),
 }
 
 
 class Target(NamedTuple):
     pid: int
-    python: str
     work_done: Callable[[], int]
     output: Path
 
@@ -51,7 +50,7 @@ def running(name: str, scale: int) -> Iterator[Target]:
             try:
                 assert target.stdout and target.stdout.readline()
                 time.sleep(2)
-                yield Target(target.pid, python, lambda: sum(memoryview(counters.read_bytes()).cast("Q")),
+                yield Target(target.pid, lambda: sum(memoryview(counters.read_bytes()).cast("Q")),
                              Path(scratch, "profile"))
             finally:
                 os.killpg(target.pid, signal.SIGKILL)
@@ -59,7 +58,7 @@ def running(name: str, scale: int) -> Iterator[Target]:
 
 def start(tool: str, target: Target, rate: int, seconds: int) -> "subprocess.Popen[bytes]":
     target.output.unlink(missing_ok=True)
-    return subprocess.Popen(record_command(tool, target.pid, rate, target.output, seconds, target.python),
+    return subprocess.Popen(record_command(tool, target.pid, rate, target.output, seconds),
                             stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, process_group=0)
 
 
@@ -120,8 +119,7 @@ def compare_records(label: str, tools: List[str], target: Target, rate: int) -> 
 def compare_dumps(case: Case, target: Target) -> None:
     pid, flags = str(target.pid), ["--subprocesses"] * ("subprocesses" in case.peers)
     ours = dump_time([PYFRAMETOP, "dump", "-p", pid])
-    peer = dump_time([target.python, "-m", "profiling.sampling", "dump", "-a", pid] if case.peers == "tachyon"
-                     else [program("pyspy", "py-spy"), "dump", "-p", pid, *flags])
+    peer = dump_time([program("pyspy", "py-spy"), "dump", "-p", pid, *flags])
     print(f"  {'dump':10}{ours / peer:6.2f}  ours {ours:.1f} ms  peer {peer:.1f} ms", flush=True)
 
 

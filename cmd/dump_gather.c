@@ -158,7 +158,7 @@ static bool observe(struct dump *dump, struct runtime *runtime, GError **error)
     return dump->observer;
 }
 
-static void investigate(struct dump *dump)
+static void investigate(struct dump *dump, struct sockets *sockets)
 {
     struct observer *observer = dump->observer;
     const struct core *core = dump->process->core;
@@ -168,7 +168,7 @@ static void investigate(struct dump *dump)
     if (observer->runtime->passed_over)
         g_ptr_array_add(dump->warnings, observer->runtime->passed_over->message);
     dump->heap = heap_new(observer->runtime);
-    dump->waits = waits_find(observer, dump->heap);
+    dump->waits = waits_find(observer, dump->heap, sockets);
     /* Now, and not when they are printed: naming native frames takes a while. */
     for (guint i = 0; dump->locals && i < dump->waits->count; i++)
         g_hash_table_insert(dump->exceptions, &dump->waits->all[i],
@@ -192,11 +192,13 @@ struct dump_cache dump_cache_new(const struct sampler_options *sampling)
 {
     struct objects *objects = objects_new(&sampling->native_options);
 
-    return (struct dump_cache){known_files_new(), objects, jit_store_new(&sampling->jit, objects)};
+    return (struct dump_cache){known_files_new(), objects, jit_store_new(&sampling->jit, objects),
+                               sockets_new()};
 }
 
 void dump_cache_clear(struct dump_cache *cache)
 {
+    sockets_free(cache->sockets);
     jit_store_free(cache->store);
     objects_free(cache->objects);
     known_files_free(cache->known_files);
@@ -216,7 +218,7 @@ struct dump *dump_gather(struct runtime *runtime, const struct dump_options *opt
     dump->warnings = g_ptr_array_new();
     if (!observe(dump, runtime, error))
         return NULL;
-    investigate(dump);
+    investigate(dump, cache->sockets);
     dump->profile = profile_new();
     dump->symbolizer = symbolizer_new(dump->observer->runtime, naming);
     dump->sites = site_frames_new(naming);

@@ -22,6 +22,7 @@ struct dump_cache {
     struct known_files *known_files;
     struct objects *objects;
     struct jit_store *store;
+    struct sockets *sockets;
 };
 
 struct dump_cache dump_cache_new(const struct sampler_options *sampling);

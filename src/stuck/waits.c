@@ -254,9 +254,9 @@ static void enlist(const struct search *search, struct wait *wait, struct observ
         g_hash_table_insert(search->by_gil, (void *)state_of(wait)->interpreter.gil, wait);
 }
 
-static void explain_all(const struct search *search)
+static void explain_all(const struct search *search, struct sockets *sockets)
 {
-    struct syscalls *syscalls = syscalls_new(search->observer->process);
+    const struct syscalls syscalls = {search->observer->process, sockets};
     struct waits *waits = search->waits;
 
     for (struct wait *wait = waits->all; wait < waits->all + waits->count; wait++) {
@@ -268,13 +268,12 @@ static void explain_all(const struct search *search)
             wait->owner->is_awaited = true;
         if (!activity->running && activity->syscall >= 0) {
             wait->call = syscall_name(activity->syscall);
-            wait->subject = syscall_subject(syscalls, activity);
+            wait->subject = syscall_subject(&syscalls, activity);
         }
     }
-    syscalls_free(syscalls);
 }
 
-struct waits *waits_find(struct observer *observer, struct heap *heap)
+struct waits *waits_find(struct observer *observer, struct heap *heap, struct sockets *sockets)
 {
     struct waits *waits = g_new0(struct waits, 1);
     g_autoptr(GHashTable) by_pthread = g_hash_table_new(NULL, NULL);
@@ -292,7 +291,7 @@ struct waits *waits_find(struct observer *observer, struct heap *heap)
     waits->inside = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
     for (guint i = 0; i < waits->count; i++)
         enlist(&search, &waits->all[i], observer->threads->pdata[i]);
-    explain_all(&search);
+    explain_all(&search, sockets);
     for (guint i = 0; i < waits->count && g_hash_table_size(waits->inside); i++)
         find_blocks(&search, &waits->all[i]);
     find_cycles(&search);

@@ -3,6 +3,7 @@
 
 #include "cpython/locks.h"
 #include "observer.h"
+#include "target/sockets.h"
 
 struct wait {
     struct observed_thread *thread;
@@ -27,7 +28,7 @@ struct waits {
 };
 
 /* Call right after a look. */
-struct waits *waits_find(struct observer *observer, struct heap *heap);
+struct waits *waits_find(struct observer *observer, struct heap *heap, struct sockets *sockets);
 void waits_free(struct waits *waits);
 
 static inline struct frame_place place_of(const struct raw_frame *frame)

@@ -1,9 +1,7 @@
 #include "target/syscalls.h"
 
-#include <arpa/inet.h>
 #include <poll.h>
 #include <sys/syscall.h>
-#include <sys/xattr.h>
 #include <unistd.h>
 
 #include "base/procfs.h"
@@ -13,13 +11,6 @@
 enum {
     MAX_NAMED = 3, /* of more descriptors, only the number is given */
     SELECT_WORDS = 16,
-    /* Columns of the tables in /proc/net. */
-    INET_LOCAL = 1,
-    INET_PEER = 2,
-    INET_INODE = 9,
-    UNIX_INODE = 6,
-    UNIX_PATH = 7,
-    COLUMNS = 10,
 };
 
 enum subject {
@@ -55,27 +46,6 @@ static const struct call {
     /* clang-format on */
 };
 
-struct syscalls {
-    const struct process *process;
-    GHashTable *tables;  /* the names of those that were read */
-    GHashTable *sockets; /* descriptions, by the text of the descriptor's link */
-};
-
-struct syscalls *syscalls_new(const struct process *process)
-{
-    struct syscalls syscalls = {process, g_hash_table_new(NULL, NULL),
-                                g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free)};
-
-    return g_memdup2(&syscalls, sizeof syscalls);
-}
-
-void syscalls_free(struct syscalls *syscalls)
-{
-    g_hash_table_unref(syscalls->tables);
-    g_hash_table_unref(syscalls->sockets);
-    g_free(syscalls);
-}
-
 static const struct call *find_call(long number)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(calls); i++)
@@ -91,85 +61,19 @@ char *syscall_name(long number)
     return call ? g_strdup(call->name) : g_strdup_printf("system call %ld", number);
 }
 
-/* "0100007F:1F90": words in the machine's order, and a port. NULL if there is no port. */
-static char *endpoint(const char *column)
-{
-    size_t words = strcspn(column, ":") / 8;
-    unsigned long port = column[words * 8] == ':' ? strtoul(column + words * 8 + 1, NULL, 16) : 0;
-    uint32_t address[4] = {0};
-    char text[INET6_ADDRSTRLEN], digits[9];
-
-    for (size_t i = 0; i < MIN(words, G_N_ELEMENTS(address)); i++) {
-        g_strlcpy(digits, column + 8 * i, sizeof digits);
-        address[i] = strtoul(digits, NULL, 16);
-    }
-    inet_ntop(words == 1 ? AF_INET : AF_INET6, address, text, sizeof text);
-    return port ? g_strdup_printf(words == 1 ? "%s:%lu" : "[%s]:%lu", text, port) : NULL;
-}
-
-static void add_socket(struct syscalls *syscalls, const char *table, char *row)
-{
-    bool is_unix = g_str_has_suffix(table, "unix");
-    char *columns[COLUMNS] = {0}, *description;
-
-    for (int i = 0; i < COLUMNS && row; i++) {
-        row += strspn(row, " ");
-        columns[i] = strsep(&row, is_unix && i == UNIX_PATH ? "" : " ");
-    }
-
-    const char *inode = columns[is_unix ? UNIX_INODE : INET_INODE];
-    if (!inode)
-        return;
-    if (is_unix) {
-        description = g_strjoin(" ", "Unix socket", columns[UNIX_PATH], NULL);
-    } else {
-        g_autofree char *local = endpoint(columns[INET_LOCAL]), *peer = endpoint(columns[INET_PEER]);
-
-        description =
-            g_strjoin(" ", strstr(table, "tcp") ? "TCP" : "UDP", local, peer ? "->" : NULL, peer, NULL);
-    }
-    g_hash_table_insert(syscalls->sockets, g_strdup_printf("socket:[%s]", inode), description);
-}
-
-/* The kernel takes milliseconds over some tables, so only the socket's own is read. */
-static void read_table(struct syscalls *syscalls, uint32_t fd)
-{
-    static const char *const tables[][2] = {{"TCPv6", "net/tcp6"},
-                                            {"TCP", "net/tcp"},
-                                            {"UDPv6", "net/udp6"},
-                                            {"UDP", "net/udp"},
-                                            {"UNIX", "net/unix"}};
-    const struct process *process = syscalls->process;
-    g_autofree char *path = g_strdup_printf("/proc/%d/fd/%u", process_live_thread(process), fd);
-    char protocol[32] = "";
-    size_t i = 0;
-
-    getxattr(path, "system.sockprotoname", protocol, sizeof protocol - 1);
-    while (i < G_N_ELEMENTS(tables) && !g_str_has_prefix(protocol, tables[i][0]))
-        i++;
-    if (i == G_N_ELEMENTS(tables) || !g_hash_table_add(syscalls->tables, (void *)tables[i][1]))
-        return;
-
-    g_autofree char *text = process_read_shared(process, tables[i][1]);
-    for (char *rest = text, *row; (row = strsep(&rest, "\n"));)
-        add_socket(syscalls, tables[i][1], row);
-}
-
-static char *describe_descriptor(struct syscalls *syscalls, uint32_t fd)
+static char *describe_descriptor(const struct syscalls *syscalls, uint32_t fd)
 {
     g_autofree char *name = g_strdup_printf("fd/%u", fd);
     g_autofree char *link = procfs_read_link(syscalls->process->directory, name);
 
     if (!link)
         return g_strdup_printf("fd %u", fd);
-    if (g_str_has_prefix(link, "socket:") && !g_hash_table_contains(syscalls->sockets, link))
-        read_table(syscalls, fd);
 
-    const char *socket = g_hash_table_lookup(syscalls->sockets, link);
+    const char *socket = sockets_describe(syscalls->sockets, syscalls->process, fd, link);
     return g_strdup_printf("fd %u (%s)", fd, socket ? socket : link);
 }
 
-static char *describe_descriptors(struct syscalls *syscalls, const uint32_t *fds, size_t count)
+static char *describe_descriptors(const struct syscalls *syscalls, const uint32_t *fds, size_t count)
 {
     g_auto(GStrv) parts = g_new0(char *, MAX_NAMED + 1);
 
@@ -180,7 +84,7 @@ static char *describe_descriptors(struct syscalls *syscalls, const uint32_t *fds
     return count ? g_strjoinv(", ", parts) : NULL;
 }
 
-static char *describe_poll(struct syscalls *syscalls, const uint64_t *arguments)
+static char *describe_poll(const struct syscalls *syscalls, const uint64_t *arguments)
 {
     struct pollfd polled[MAX_NAMED];
     uint32_t fds[MAX_NAMED] = {0};
@@ -193,7 +97,7 @@ static char *describe_poll(struct syscalls *syscalls, const uint64_t *arguments)
     return describe_descriptors(syscalls, fds, count);
 }
 
-static char *describe_select(struct syscalls *syscalls, const uint64_t *arguments)
+static char *describe_select(const struct syscalls *syscalls, const uint64_t *arguments)
 {
     uint32_t fds[MAX_NAMED] = {0}, end = MIN((uint32_t)arguments[0], SELECT_WORDS * 64);
     uint64_t sets[3][SELECT_WORDS] = {0};
@@ -218,7 +122,7 @@ static char *read_path(const struct process *process, uint64_t address)
     return *path ? g_strdup(path) : NULL;
 }
 
-static char *describe(struct syscalls *syscalls, enum subject subject, const uint64_t *arguments)
+static char *describe(const struct syscalls *syscalls, enum subject subject, const uint64_t *arguments)
 {
     switch (subject) {
     case DESCRIPTOR:
@@ -236,7 +140,7 @@ static char *describe(struct syscalls *syscalls, enum subject subject, const uin
     }
 }
 
-char *syscall_subject(struct syscalls *syscalls, const struct activity *activity)
+char *syscall_subject(const struct syscalls *syscalls, const struct activity *activity)
 {
     const struct call *call = find_call(activity->syscall);
     g_autofree char *subject = call ? describe(syscalls, call->subject, activity->arguments) : NULL;
