@@ -2,6 +2,7 @@
 
 #include "base/cursor.h"
 #include "base/text.h"
+#include "target/memory.h"
 
 /* tp_flags */
 enum {
@@ -16,6 +17,7 @@ enum {
 enum {
     WORD = sizeof(uint64_t),
     MAX_DICT_ENTRIES = 1 << 17,
+    KEY_BATCH = 64,
     /* The bits of a str's state, from its kind on. */
     STR_KIND = 7,
     STR_COMPACT = 8,
@@ -205,14 +207,35 @@ bool object_text_equals(const struct objects *objects, uint64_t object, const ch
     return true;
 }
 
+/* The keys of a large table lie all over the heap. Their lengths, fetched in one call, rule out most. */
+static uint64_t find_among(const struct objects *objects, const struct dict_entry *entries, size_t count,
+                           const char *key)
+{
+    struct memory_range ranges[KEY_BATCH];
+    uint64_t lengths[KEY_BATCH];
+
+    for (size_t i = 0; i < count; i++)
+        ranges[i] = (struct memory_range){entries[i].key + objects->layout->object_length, &lengths[i], WORD};
+
+    size_t known = count == KEY_BATCH ? memory_read_ranges(view_process(objects->view), ranges, count) : 0;
+    for (size_t i = 0; i < count; i++)
+        if ((i >= known || lengths[i] == strlen(key)) && object_text_equals(objects, entries[i].key, key))
+            return entries[i].value;
+    return 0;
+}
+
 static uint64_t table_get(const struct objects *objects, struct table table, const char *key)
 {
-    struct dict_entry entry;
+    struct dict_entry entries[KEY_BATCH];
+    uint64_t next = 0, value = 0;
 
-    for (uint64_t i = 0; table_entry(objects->view, &table, i, &entry); i++)
-        if (entry.value && object_text_equals(objects, entry.key, key))
-            return entry.value;
-    return 0;
+    for (size_t count = KEY_BATCH; !value && count == KEY_BATCH;) {
+        for (count = 0; count < KEY_BATCH && table_entry(objects->view, &table, next, &entries[count]);
+             next++)
+            count += entries[count].value != 0;
+        value = find_among(objects, entries, count, key);
+    }
+    return value;
 }
 
 uint64_t object_dict_get(const struct objects *objects, uint64_t dict, const char *key)

@@ -22,7 +22,8 @@ struct view *view_new(const struct process *process)
 {
     struct view *view = g_new0(struct view, 1);
 
-    view->store = g_new0(struct view_store, 1);
+    view->store = g_new(struct view_store, 1);
+    memset(view->store, 0, offsetof(struct view_store, pages)); /* most views never touch the rest */
     view->store->process = process;
     view_clear(view);
     return view;
@@ -34,6 +35,11 @@ void view_free(struct view *view)
         g_free(view->store->pages[i].bytes);
     g_free(view->store);
     g_free(view);
+}
+
+const struct process *view_process(const struct view *view)
+{
+    return view->store->process;
 }
 
 void view_clear(struct view *view)

@@ -34,6 +34,8 @@ void view_free(struct view *view);
 typedef struct view View;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(View, view_free)
 
+const struct process *view_process(const struct view *view);
+
 /* Forgets everything. Then, optionally, view_want() some ranges and view_fetch() them. */
 void view_clear(struct view *view);
 void view_want(struct view *view, uint64_t address, size_t size);
