@@ -53,12 +53,13 @@ static bool add_rule(GArray *budgets, const char *rule, GError **error)
     budget.pattern = g_strstrip(g_strndup(budget.rule, sign ? sign - budget.rule : 0));
 
     bool is_valid = *budget.pattern && parse_limit(limit, &budget);
+    g_autofree char *shown = text_excerpt(rule);
     g_array_append_val(budgets, budget);
     if (!is_valid)
         return fail(error,
-                    "'%.200s' is not a budget. Write a pattern, < and a limit above 0 with its unit, such as "
+                    "'%s' is not a budget. Write a pattern, < and a limit above 0 with its unit, such as "
                     "'parse*<15%%' or '[jit compile]<2s'",
-                    budget.rule);
+                    shown);
     return budgets->len <= MAX_RULES || fail(error, "there may be %d budgets. Join some with *", MAX_RULES);
 }
 

@@ -2,6 +2,10 @@
 
 #include <stdbool.h>
 
+enum {
+    EXCERPT_CHARACTERS = 200
+};
+
 static bool is_active(gunichar character)
 {
     bool is_control = character < 0x20 || (character >= 0x7f && character < 0xa0);
@@ -61,4 +65,13 @@ char *text_expand_tabs(const char *utf8)
         while (++column % TAB_COLUMNS && *utf8 == '\t');
     }
     return g_string_free(out, FALSE);
+}
+
+char *text_excerpt(const char *bytes)
+{
+    char *text = text_printable(bytes);
+
+    if (g_utf8_strlen(text, -1) > EXCERPT_CHARACTERS)
+        *g_utf8_offset_to_pointer(text, EXCERPT_CHARACTERS) = '\0';
+    return text;
 }

@@ -10,6 +10,9 @@ void text_append_printable(GString *out, const char *utf8);
 /* The same for any bytes, as a new string. */
 char *text_printable(const char *bytes);
 
+/* The same, of as much of its start as suits a message. */
+char *text_excerpt(const char *bytes);
+
 /* Appends the escape for one code point, as Python would write it. */
 void text_append_escape(GString *out, gunichar character);
 

@@ -18,9 +18,9 @@ enum {
 
 static bool damaged(GError **error, const char *what, const char *where)
 {
-    g_autofree char *place = text_printable(where);
+    g_autofree char *place = text_excerpt(where);
 
-    return fail(error, "the snapshot is damaged: %s \"%.200s\". " REMEDY, what, place);
+    return fail(error, "the snapshot is damaged: %s \"%s\". " REMEDY, what, place);
 }
 
 static bool read_time(const json_t *value, double *time)

@@ -48,8 +48,14 @@ static void remove_scratch(void)
 
 void require_harmless(const char *text, size_t size)
 {
-    if (!g_utf8_validate_len(text, size, NULL) || memchr(text, '\033', size))
-        g_error("the output is not plain text");
+    g_assert(g_utf8_validate_len(text, size, NULL) && !memchr(text, '\033', size));
+}
+
+/* GLib's own way to die, SIGTRAP, would not make libFuzzer keep the input. */
+static void log_and_abort(const char *domain, GLogLevelFlags level, const char *message, void *data)
+{
+    g_log_default_handler(domain, level, message, data);
+    g_assert(!(level & (G_LOG_LEVEL_ERROR | G_LOG_LEVEL_CRITICAL | G_LOG_LEVEL_WARNING)));
 }
 
 int LLVMFuzzerInitialize(G_GNUC_UNUSED int *argc, G_GNUC_UNUSED char ***argv)
@@ -62,7 +68,7 @@ int LLVMFuzzerInitialize(G_GNUC_UNUSED int *argc, G_GNUC_UNUSED char ***argv)
             puts(harnesses[i].name);
         exit(0);
     }
-    g_log_set_always_fatal(G_LOG_LEVEL_CRITICAL | G_LOG_LEVEL_WARNING);
+    g_log_set_default_handler(log_and_abort, NULL);
     directory = g_dir_make_tmp("pyframetop-fuzz-XXXXXX", NULL);
     path = g_build_filename(directory, "jit-1.dump", NULL); /* the one parser that goes by the name */
     return atexit(remove_scratch);

@@ -79,7 +79,8 @@ int main(int argc, char **argv)
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(Process) process = process_open(argc == 3 ? (int)strtol(argv[1], NULL, 10) : 0, &error);
-    g_autoptr(Runtime) runtime = process ? runtime_find(process, &error) : NULL;
+    g_autoptr(KnownFiles) known = known_files_new();
+    g_autoptr(Runtime) runtime = process ? runtime_find(process, known, &error) : NULL;
 
     if (!runtime) {
         fprintf(stderr, "make_images: %s\n", error->message);
