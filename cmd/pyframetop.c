@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "commands.h"
+#include "target/mapped_file.h"
 
 #define VERSION "0.1.0"
 
@@ -51,6 +52,7 @@ int main(int argc, char **argv)
     int status = 0;
 
     setlocale(LC_CTYPE, "");
+    mapped_files_guard();
     if (argc < 2)
         argv = alone;
     if (!strcmp(argv[1], "-h") || !strcmp(argv[1], "--help")) {

@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "session.h"
+#include "target/mapped_file.h"
 #include "top_styles.h"
 
 enum {
@@ -61,7 +62,7 @@ void terminal_wake(void)
     eventfd_write(terminal.wakeup, 1);
 }
 
-static void note_signal(int number)
+static void note_signal(int number, G_GNUC_UNUSED siginfo_t *information, G_GNUC_UNUSED void *context)
 {
     int saved = errno;
 
@@ -70,8 +71,10 @@ static void note_signal(int number)
     errno = saved;
 }
 
-static void restore_and_die(int number)
+static void restore_and_die(int number, siginfo_t *information, G_GNUC_UNUSED void *context)
 {
+    if (mapped_file_patch(information))
+        return;
     if (!terminal.is_left && write(STDOUT_FILENO, terminal.farewell, strlen(terminal.farewell)) >= 0)
         tcsetattr(STDOUT_FILENO, TCSANOW, &terminal.original);
     sigaction(number, &terminal.old_actions[number], NULL);
@@ -79,12 +82,14 @@ static void restore_and_die(int number)
 }
 
 /* What is ignored, as under nohup, stays so. */
-static void handle(const int *numbers, size_t count, void (*handler)(int))
+static void handle(const int *numbers, size_t count, void (*handler)(int, siginfo_t *, void *))
 {
     for (size_t i = 0; i < count; i++) {
         sigaction(numbers[i], NULL, &terminal.old_actions[numbers[i]]);
         if (terminal.old_actions[numbers[i]].sa_handler != SIG_IGN)
-            sigaction(numbers[i], &(struct sigaction){.sa_handler = handler, .sa_flags = SA_RESTART}, NULL);
+            sigaction(numbers[i],
+                      &(struct sigaction){.sa_sigaction = handler, .sa_flags = SA_RESTART | SA_SIGINFO},
+                      NULL);
     }
 }
 

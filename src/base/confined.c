@@ -1,10 +1,13 @@
 #include "base/confined.h"
 
+#include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <grp.h>
 #include <linux/capability.h>
 #include <linux/magic.h>
 #include <linux/openat2.h>
+#include <pwd.h>
 #include <sys/fsuid.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
@@ -17,7 +20,7 @@
 #include "base/text.h"
 
 enum {
-    NOBODY = 65534,
+    MAX_GROUPS = 1024,
     RESOLVE_ATTEMPTS = 8, /* a rename anywhere during a look-up through ".." gives EAGAIN */
 };
 
@@ -26,7 +29,8 @@ struct confined {
     int root;
     char *cwd; /* from that root */
     unsigned uid, gid;
-    GArray *groups;
+    unsigned seen_uid; /* the process's own, also while it counts as nobody */
+    GArray *groups;    /* NULL if it has our own rights */
     guint64 capabilities;
     bool privileged;
 };
@@ -76,6 +80,34 @@ static bool shares_our_users(const struct confined *confined)
     return g_strcmp0(theirs, ours) == 0;
 }
 
+static void make_nobody(struct confined *confined)
+{
+    confined->uid = confined->gid = CONFINED_NOBODY;
+    confined->capabilities = 0;
+    g_array_set_size(confined->groups, 0);
+}
+
+/* A process can name a file and then run a set-user-ID program. It can also forge the vector that tells of
+ * this, so that only ever takes rights away. In the middle of an exec the vector is empty. */
+static void drop_gained_rights(struct confined *confined, unsigned real_gid)
+{
+    g_autofree char *name = procfs_shared(confined->process, "auxv");
+    CLEANUP(close_fd) int fd = openat(confined->process, name, O_RDONLY | O_CLOEXEC);
+    Elf64_auxv_t entries[64];
+    ssize_t count = read(fd, entries, sizeof entries) / (ssize_t)sizeof *entries;
+    uint64_t values[AT_SECURE + 1] = {[AT_UID] = CONFINED_NOBODY, [AT_SECURE] = true};
+
+    for (ssize_t i = 0; i < count; i++)
+        if (entries[i].a_type <= AT_SECURE)
+            values[entries[i].a_type] = entries[i].a_un.a_val;
+    if (!values[AT_SECURE] || values[AT_UID] == 0)
+        return;
+    confined->gid = real_gid;
+    confined->capabilities = 0;
+    if (confined->uid != values[AT_UID])
+        make_nobody(confined);
+}
+
 static bool follow_user(struct confined *confined)
 {
     g_autofree char *name = procfs_shared(confined->process, "status");
@@ -90,13 +122,16 @@ static bool follow_user(struct confined *confined)
     g_autoptr(GArray) gids = status_numbers(status, "\nGid:");
     if (uids->len != 4 || gids->len != 4)
         return false;
-    confined->uid = g_array_index(uids, unsigned, 3);
+    if (confined->groups && !confined->privileged && confined->seen_uid != g_array_index(uids, unsigned, 3))
+        return true; /* as through sudo: what it named before must not be opened as that user */
+    confined->uid = confined->seen_uid = g_array_index(uids, unsigned, 3);
     confined->gid = g_array_index(gids, unsigned, 3);
     g_clear_pointer(&confined->groups, g_array_unref);
     confined->groups = status_numbers(status, "\nGroups:");
     /* Capabilities in another user namespace are not ours to lend. */
     confined->capabilities = shares_our_users(confined) ? status_mask(status, "\nCapEff:") : 0;
     confined->privileged = confined->capabilities || (confined->uid == 0 && geteuid() == 0);
+    drop_gained_rights(confined, g_array_index(gids, unsigned, 0));
     return true;
 }
 
@@ -104,11 +139,8 @@ static void follow_process(struct confined *confined)
 {
     bool has_root = follow_root(confined), has_user = follow_user(confined);
 
-    if (!(has_root && has_user) && confined->privileged) {
-        confined->uid = confined->gid = NOBODY;
-        confined->capabilities = 0;
-        g_array_set_size(confined->groups, 0);
-    }
+    if (!(has_root && has_user) && confined->privileged)
+        make_nobody(confined);
 }
 
 struct confined *confined_to_process(int pid, GError **error)
@@ -138,6 +170,28 @@ struct confined *confined_to_directory(const char *directory, GError **error)
     }
     struct confined confined = {.process = -1, .root = root, .cwd = g_strdup(""), .uid = geteuid()};
     return g_memdup2(&confined, sizeof confined);
+}
+
+struct confined *confined_to_user(unsigned uid, GError **error)
+{
+    struct confined *confined = confined_to_directory("/", error);
+    struct passwd entry, *user = NULL;
+    gid_t groups[MAX_GROUPS];
+    int count = MAX_GROUPS;
+    char strings[4096];
+
+    if (!confined || geteuid() != 0 || uid == 0)
+        return confined;
+    confined->groups = g_array_new(FALSE, FALSE, sizeof(unsigned));
+    make_nobody(confined);
+    confined->uid = uid;
+    if (uid != CONFINED_NOBODY)
+        getpwuid_r(uid, &entry, strings, sizeof strings, &user);
+    if (user && getgrouplist(user->pw_name, user->pw_gid, groups, &count) > 0) {
+        confined->gid = user->pw_gid;
+        g_array_append_vals(confined->groups, groups, count);
+    }
+    return confined;
 }
 
 void confined_free(struct confined *confined)
@@ -216,7 +270,7 @@ static void *serve(void *data)
 {
     struct request *request = data;
 
-    if (request->confined->process >= 0 && !become_user(request->confined)) {
+    if (request->confined->groups && !become_user(request->confined)) {
         request->refusal = "acting as the process's user takes root, or CAP_SETUID and CAP_SETGID";
         return NULL;
     }

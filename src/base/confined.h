@@ -9,11 +9,19 @@ struct confined;
 
 /* Call while the process lives. Each open follows its later changes of root, directory and user; once it is
  * gone the last ones seen hold, except that a privileged process, which may have dropped its rights or
- * changed its root unseen, then counts as nobody. */
+ * changed its root unseen, then counts as nobody. Rights that it gains by a set-user-ID program never count.
+ */
 struct confined *confined_to_process(int pid, GError **error);
 
 /* With `directory` as the root, and our own rights. */
 struct confined *confined_to_directory(const char *directory, GError **error);
+
+enum {
+    CONFINED_NOBODY = 65534
+};
+
+/* In our own root: with that user's rights if we are root, and else with our own. */
+struct confined *confined_to_user(unsigned uid, GError **error);
 
 void confined_free(struct confined *confined);
 typedef struct confined Confined;

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "native/debuginfod.h"
 #include "native/sections.h"
+#include "target/mapped_file.h"
 
 #define DEBUG_ROOT "/usr/lib/debug"
 
@@ -34,10 +35,8 @@ bool debug_file_load_client(GError **error)
 Elf *debug_file_map(int fd)
 {
     CLEANUP(close_fd) int file = fd;
+    Elf *elf = mapped_file_open(file);
 
-    elf_version(EV_CURRENT);
-
-    Elf *elf = elf_begin(file, ELF_C_READ_MMAP, NULL);
     elf_cntl(elf, ELF_C_FDDONE);
     return elf;
 }

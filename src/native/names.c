@@ -155,7 +155,7 @@ static bool to_symbol(const struct names *names, const struct range *range, stru
     if (range)
         *symbol =
             (struct symbol){names->symbol_names->pdata[(uint32_t)range->item], range->start, range->end};
-    return range;
+    return range && *symbol->name; /* the file may have been truncated since */
 }
 
 bool names_find_symbol(struct names *names, uint64_t address, struct symbol *symbol)

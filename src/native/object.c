@@ -63,7 +63,7 @@ struct objects *objects_new(const struct native_options *options)
 
     objects->options = *options;
     objects->by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_object);
-    objects->own_root = confined_to_directory("/", NULL);
+    objects->own_root = confined_to_user(CONFINED_NOBODY, NULL); /* targets choose the build ids */
     g_mutex_init(&objects->lock);
     g_cond_init(&objects->went_idle);
     return objects;

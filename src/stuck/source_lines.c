@@ -54,7 +54,7 @@ void source_lines_free(struct source_lines *lines)
 
 static bool is_wanted(const struct source_lines *lines, const char *path)
 {
-    /* A core has no user whose rights would limit what it can make us read. */
+    /* A core from elsewhere may claim any user, and so name any file. */
     if (*path == '<' || (lines->process->core && !g_str_has_suffix(path, ".py")))
         return false;
     return !lines->library || !g_str_has_prefix(path, lines->library) || strstr(path, "-packages/");

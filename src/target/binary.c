@@ -5,9 +5,11 @@
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
+#include "base/confined.h"
 #include "base/procfs.h"
 #include "target/core.h"
 #include "target/image.h"
+#include "target/mapped_file.h"
 
 /* Opening a device or a FIFO has effects, so look before opening. */
 static int open_if_mapped(const struct process *process, const char *name, const struct mapping *mapping)
@@ -19,10 +21,30 @@ static int open_if_mapped(const struct process *process, const char *name, const
 
     if (fstat(handle, &status) != 0 || !S_ISREG(status.st_mode) || status.st_ino != mapping->inode)
         return -1;
-    return open(reopen, O_RDONLY | O_CLOEXEC);
+    return open(reopen, O_RDONLY | O_NONBLOCK | O_CLOEXEC); /* a lease must not hold us */
 }
 
-/* map_files always has the file, but only for root. */
+static int open_confined_if_mapped(struct confined *root, const char *path, const struct mapping *mapping)
+{
+    int fd = root ? confined_open(root, path, CONFINED_NO_FINAL_LINK, NULL) : -1;
+    struct stat status;
+
+    if (fd >= 0 && (fstat(fd, &status) != 0 || status.st_ino != mapping->inode))
+        close_fd(&fd);
+    return fd;
+}
+
+/* By now the path may lead anywhere. It lies outside the process's root if it was mapped before a chroot. */
+static int open_with_its_rights(const struct process *process, const struct mapping *mapping)
+{
+    g_autoptr(Confined) inside = process_files(process, NULL);
+    int fd = open_confined_if_mapped(inside, mapping->path, mapping);
+    g_autoptr(Confined) outside = inside && fd < 0 ? confined_to_user(confined_uid(inside), NULL) : NULL;
+
+    return outside ? open_confined_if_mapped(outside, mapping->path, mapping) : fd;
+}
+
+/* map_files always has the file, but only for a root that has CAP_SYS_ADMIN. */
 static int open_mapped_file(const struct process *process, const struct mapping *mapping)
 {
     g_autofree char *by_range = g_strdup_printf("map_files/%" G_GINT64_MODIFIER "x-%" G_GINT64_MODIFIER "x",
@@ -31,8 +53,11 @@ static int open_mapped_file(const struct process *process, const struct mapping 
     const char *const names[] = {by_range, "exe", in_its_root, mapping->path};
     int fd = -1;
 
-    for (size_t i = 0; i < G_N_ELEMENTS(names) && fd < 0; i++)
+    for (size_t i = 0; i < G_N_ELEMENTS(names) && fd < 0; i++) {
+        if (names[i] == in_its_root && geteuid() == 0)
+            return open_with_its_rights(process, mapping);
         fd = open_if_mapped(process, names[i], mapping);
+    }
     return fd;
 }
 
@@ -55,11 +80,10 @@ struct binary *binary_open(const struct process *process, const struct mapping *
     g_autoptr(Binary) binary = g_new0(struct binary, 1);
     GElf_Ehdr header;
 
-    elf_version(EV_CURRENT);
     binary->path = g_strdup(mapping->path);
     binary->fd =
         process->core ? core_open_mapped(process->core, mapping) : open_mapped_file(process, mapping);
-    binary->elf = elf_begin(binary->fd, ELF_C_READ_MMAP, NULL);
+    binary->elf = mapped_file_open(binary->fd);
     if (!gelf_getehdr(binary->elf, &header) || header.e_ident[EI_CLASS] != ELFCLASS64 ||
         header.e_machine != ARCH_ELF_MACHINE || !binary_find_bias(binary->elf, mapping, &binary->bias))
         return NULL;

@@ -112,6 +112,7 @@ static void add_note(struct core *core, struct note note)
         memcpy(&summary, note.content.next, sizeof summary);
         memcpy(core->name, summary.pr_fname, sizeof summary.pr_fname);
         core->pid = summary.pr_pid;
+        core->uid = core->uid ?: summary.pr_uid;
     } else if (note.type == NT_SIGINFO && size >= sizeof signal && core->threads->len == 1) {
         memcpy(&signal, note.content.next, sizeof signal);
         core->has_fault_address = (core->signal == SIGSEGV || core->signal == SIGBUS) && signal.si_code > 0 &&
@@ -143,6 +144,7 @@ static bool read_header(struct core *core, const char *path, Elf64_Ehdr *header,
         return fail(error, "%s is not a regular file. Save the core to one first", path);
     core->size = core->full_size = status.st_size;
     core->written = status.st_mtime;
+    core->uid = status.st_uid;
     if (!read_at(core->fd, header, sizeof *header, 0) || memcmp(header->e_ident, ELFMAG, SELFMAG) != 0 ||
         header->e_type != ET_CORE)
         return fail(error,
@@ -219,7 +221,7 @@ struct core *core_open(const struct core_source *source, GError **error)
     g_autofree char *path = text_printable(source->path);
     Elf64_Ehdr header = {0};
 
-    core->sysroot = g_strdup(source->sysroot ?: "/");
+    core->sysroot = g_strdup(source->sysroot);
     core->threads = g_array_new(FALSE, FALSE, sizeof(struct core_thread));
     core->segments = g_array_new(FALSE, FALSE, sizeof(struct core_segment));
     core->mappings = g_array_new(FALSE, FALSE, sizeof(struct core_mapping));

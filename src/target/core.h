@@ -43,13 +43,14 @@ struct core {
     uint64_t fault_address;
     uint64_t size, full_size; /* they differ if it is cut short */
     int64_t written;          /* wall-clock time, in seconds */
-    char *sysroot;
-    GArray *threads;            /* the one that got the signal first */
-    GArray *segments;           /* by address */
-    GArray *mappings;           /* by address */
-    GHashTable *files;          /* by path */
-    GPtrArray *warnings;        /* printable */
-    GArray *auxiliary;          /* of Elf64_auxv_t */
+    unsigned uid;        /* the file's owner, who may have written anything; if that is root, the process's */
+    char *sysroot;       /* or NULL */
+    GArray *threads;     /* the one that got the signal first */
+    GArray *segments;    /* by address */
+    GArray *mappings;    /* by address */
+    GHashTable *files;   /* by path */
+    GPtrArray *warnings; /* printable */
+    GArray *auxiliary;   /* of Elf64_auxv_t */
     GHashTable *thread_numbers; /* 1 more than each one's index, by tid */
 };
 
@@ -68,5 +69,6 @@ const struct core_mapping *core_mapping_at(const struct core *core, uint64_t add
 
 /* In core_files.c. The first fails if the interpreter's file is missing or is another build. */
 bool core_open_files(struct core *core, const struct core_source *source, GError **error);
+struct confined *core_files(const struct core *core, GError **error);
 struct maps *core_maps(const struct core *core);
 int core_open_mapped(const struct core *core, const struct mapping *mapping);

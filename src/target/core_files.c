@@ -99,9 +99,15 @@ static gboolean is_libpython(G_GNUC_UNUSED void *path, void *file, G_GNUC_UNUSED
     return name && g_str_has_prefix(name, "/libpython");
 }
 
+/* A root that our user names is theirs to vouch for. */
+struct confined *core_files(const struct core *core, GError **error)
+{
+    return core->sysroot ? confined_to_directory(core->sysroot, error) : confined_to_user(core->uid, error);
+}
+
 bool core_open_files(struct core *core, const struct core_source *source, GError **error)
 {
-    g_autoptr(Confined) root = confined_to_directory(core->sysroot, error);
+    g_autoptr(Confined) root = core_files(core, error);
     g_autoptr(GHashTable) tried = g_hash_table_new(NULL, NULL);
     const struct core_mapping *entry = core_mapping_at(core, core_auxiliary_value(core, AT_ENTRY));
     bool has_libpython = g_hash_table_find(core->files, is_libpython, NULL);

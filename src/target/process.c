@@ -104,8 +104,7 @@ char *process_directory(const struct process *process)
 
 struct confined *process_files(const struct process *process, GError **error)
 {
-    return process->core ? confined_to_directory(process->core->sysroot, error)
-                         : confined_to_process(process->pid, error);
+    return process->core ? core_files(process->core, error) : confined_to_process(process->pid, error);
 }
 
 int64_t process_age(const struct process *process)
