@@ -6,9 +6,11 @@
 enum {
     WORD = sizeof(uint64_t),
     CODE_UNIT = 2,
-    MAX_LINE_TABLE = 16 << 20,
-    MAX_WITNESS = 1024, /* bytes of one string */
+    MAX_CODE = 16 << 20, /* bytes of its names and line table */
+    MAX_WITNESS = 1024,  /* bytes of one string */
     MAX_CACHE_BYTES = 32 << 20,
+    MAX_UNTENDED_BYTES = 2 * MAX_CACHE_BYTES, /* from there on it takes only small codes */
+    SMALL_CODE = 16 << 10,
     MAX_BYTECODE_COPIES = 1 << 16,
     WARY_STACKS = 1000,
     STACKS_BEFORE_SEARCH = 16, /* for the counter's symbol, which takes longer than a whole dump */
@@ -152,13 +154,13 @@ static void choose_witnesses(struct code *code, const struct objects *objects)
     }
 }
 
-static bool load_lines(struct code *code, const struct objects *objects)
+static bool load_lines(struct code *code, const struct objects *objects, size_t limit)
 {
     const struct layout *layout = objects->layout;
     struct contents table;
 
     if (!object_contents(objects, view_word(objects->view, code->address + layout->code_lines), &table) ||
-        table.size > MAX_LINE_TABLE)
+        table.size > limit || table.size + strlen(code->name) + strlen(code->file) > limit)
         return false;
 
     void *bytes = g_malloc(table.size);
@@ -168,7 +170,7 @@ static bool load_lines(struct code *code, const struct objects *objects)
     return view_read(objects->view, table.address, bytes, table.size);
 }
 
-static struct code *load(const struct runtime *runtime, struct view *view, uint64_t address)
+static struct code *load(const struct runtime *runtime, struct view *view, uint64_t address, size_t limit)
 {
     const struct layout *layout = &runtime->layout;
     const struct objects objects = {layout, view};
@@ -183,7 +185,7 @@ static struct code *load(const struct runtime *runtime, struct view *view, uint6
     code->witness = g_byte_array_new();
     code->name = object_text(&objects, view_word(view, address + layout->code_name));
     code->file = object_text(&objects, view_word(view, address + layout->code_file));
-    if (!code->name || !code->file || !load_lines(code, &objects))
+    if (!code->name || !code->file || !load_lines(code, &objects, limit))
         return NULL;
     if (has(layout->code_first_traceable)) {
         code->bytecode_size = view_word(view, address + layout->object_length) * CODE_UNIT;
@@ -209,7 +211,8 @@ struct code *code_cache_get(struct code_cache *cache, uint64_t address)
     struct code *code = (struct code *)word_map_get(&cache->by_address, address);
 
     if (!code) {
-        code = load(cache->runtime, cache->view, address);
+        code = load(cache->runtime, cache->view, address,
+                    cache->bytes > MAX_UNTENDED_BYTES ? SMALL_CODE : MAX_CODE);
         if (!code)
             return NULL;
         code->serial = cache->next_serial++;

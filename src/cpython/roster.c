@@ -100,8 +100,9 @@ static void find_thread(const struct runtime *runtime, struct view *view, struct
         state->inner_tid = view_int(view, state->address + runtime->layout.thread_tid);
 }
 
-/* False if the list changed under us. */
-static bool read_thread_states(struct roster *roster, struct view *view, struct interpreter interpreter)
+/* False if the list changed under us, or loops. */
+static bool read_thread_states(struct roster *roster, struct view *view, struct interpreter interpreter,
+                               GHashTable *seen)
 {
     const struct layout *layout = &roster->runtime->layout;
     uint64_t address = view_word(view, interpreter.address + layout->interpreter_threads);
@@ -113,7 +114,8 @@ static bool read_thread_states(struct roster *roster, struct view *view, struct 
             .interpreter = interpreter,
         };
 
-        if (!thread_state_is_live(view, &state) || roster->states->len == MAX_THREAD_STATES)
+        if (!thread_state_is_live(view, &state) ||
+            roster->states->len == MAX_THREAD_STATES || !g_hash_table_add(seen, (void *)address))
             return false;
         find_thread(roster->runtime, view, &state);
         g_array_append_val(roster->states, state);
@@ -164,12 +166,13 @@ static bool read_lists(struct roster *roster)
 {
     const struct runtime *runtime = roster->runtime;
     g_autoptr(View) view = view_new(runtime->process);
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     uint64_t address = view_word(view, runtime->interpreters);
 
     g_array_set_size(roster->states, 0);
     for (int i = 0; address && i < MAX_INTERPRETERS; i++) {
         roster->main_interpreter = address;
-        if (!read_thread_states(roster, view, read_interpreter(runtime, view, address)))
+        if (!read_thread_states(roster, view, read_interpreter(runtime, view, address), seen))
             return false;
         address = view_word(view, address + runtime->layout.interpreter_next);
     }

@@ -8,6 +8,7 @@ enum {
     FINEST_SHIFT = 10,
     SHIFT_STEP = 4,
     GRIDS = 10,
+    MAX_CHAIN = 2 << FINEST_SHIFT, /* more in one cell must overlap, and the oldest are forgotten */
 };
 
 struct announced {
@@ -54,7 +55,9 @@ static uint32_t newest_in(const struct announced *list, int grid, uint64_t cell)
 /* Those that the new range hides leave the chain, which would else grow with each reuse of an address. */
 static void unlink_hidden(const struct announced *list, struct announcement *added)
 {
-    for (uint32_t *link = &added->older; *link;) {
+    uint32_t *link = &added->older;
+
+    for (int i = 0; *link && i < MAX_CHAIN; i++) {
         struct announcement *old = at(list, *link);
 
         if (old->start >= added->start && old->start + old->size <= added->start + added->size)
@@ -62,6 +65,7 @@ static void unlink_hidden(const struct announced *list, struct announcement *add
         else
             link = &old->older;
     }
+    *link = 0;
 }
 
 void announced_add(struct announced *list, uint64_t start, uint64_t size, void *what)

@@ -33,7 +33,7 @@ struct list {
 
 struct image {
     uint64_t address, size;
-    bool tried, listed;
+    bool tried, was_read, listed;
     const char *bytes;   /* owned by `names` */
     struct names *names; /* or NULL */
     struct cfi *cfi;     /* or NULL */
@@ -46,7 +46,7 @@ struct gdb {
     struct descriptors *descriptors;
     GArray *lists;
     GHashTable *images;       /* by address */
-    GPtrArray *untried;       /* the newest first */
+    GQueue untried;           /* the newest first */
     struct announced *ranges; /* of functions, each with its image */
     uint64_t loaded;
     bool outdated;           /* a descriptor has changed since its list was read */
@@ -71,7 +71,6 @@ static void *open_gdb(const struct runtime *runtime, struct jit_store *store)
     gdb->store = store;
     gdb->lists = g_array_new(FALSE, FALSE, sizeof(struct list));
     gdb->images = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)free_image);
-    gdb->untried = g_ptr_array_new();
     gdb->ranges = announced_new();
     return gdb;
 }
@@ -81,7 +80,7 @@ static void close_gdb(void *self)
     struct gdb *gdb = self;
 
     announced_free(gdb->ranges);
-    g_ptr_array_unref(gdb->untried);
+    g_queue_clear(&gdb->untried);
     g_hash_table_unref(gdb->images);
     g_array_unref(gdb->lists);
     descriptors_free(gdb->descriptors);
@@ -108,7 +107,7 @@ static void announce_functions(struct gdb *gdb, struct image *image)
 
     for (size_t i = 0; image->names && names_symbol_at(image->names, i, &symbol); i++)
         announced_add(gdb->ranges, symbol.start, symbol.end - symbol.start, image);
-    gdb->loaded += image->names ? image->size : 0;
+    gdb->loaded += image->was_read ? image->size : 0;
 }
 
 static void load(struct gdb *gdb, struct image *image)
@@ -117,12 +116,13 @@ static void load(struct gdb *gdb, struct image *image)
     g_autofree char *bytes = fits ? g_malloc(image->size) : NULL;
 
     image->tried = true;
-    if (!bytes || !memory_read(gdb->process, image->address, bytes, image->size))
-        return;
-    image->bytes = bytes;
-    image->cfi = read_cfi(gdb->process, bytes, image->size);
-    image->names = names_of_image(g_steal_pointer(&bytes), image->size);
-    image->codes = g_hash_table_new(NULL, NULL);
+    image->was_read = fits; /* one that is of no use costs as much */
+    if (bytes && memory_read(gdb->process, image->address, bytes, image->size)) {
+        image->bytes = bytes;
+        image->cfi = read_cfi(gdb->process, bytes, image->size);
+        image->names = names_of_image(g_steal_pointer(&bytes), image->size);
+        image->codes = g_hash_table_new(NULL, NULL);
+    }
     announce_functions(gdb, image);
 }
 
@@ -143,7 +143,7 @@ static void read_list(struct gdb *gdb, const struct list *list)
         }
         image->listed = true;
         if (!image->tried)
-            g_ptr_array_add(gdb->untried, image);
+            g_queue_push_tail(&gdb->untried, image);
         address = entry.next;
     }
 }
@@ -152,7 +152,7 @@ static void read_lists(struct gdb *gdb)
 {
     GHashTableIter all;
 
-    g_ptr_array_set_size(gdb->untried, 0);
+    g_queue_clear(&gdb->untried);
     announced_free(gdb->ranges);
     gdb->ranges = announced_new();
     gdb->confirmed = NULL;
@@ -231,8 +231,8 @@ static struct image *load_until_found(struct gdb *gdb, uint64_t address, struct 
 {
     const struct announcement *function;
 
-    while (!(function = announced_find(gdb->ranges, address)) && gdb->untried->len)
-        load(gdb, g_ptr_array_remove_index(gdb->untried, 0));
+    while (!(function = announced_find(gdb->ranges, address)) && gdb->untried.length)
+        load(gdb, g_queue_pop_head(&gdb->untried));
     return function && names_find_symbol(((struct image *)function->what)->names, address, symbol)
                ? function->what
                : NULL;

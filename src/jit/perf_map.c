@@ -7,12 +7,17 @@
 #include "jit/inline_chain.h"
 #include "jit/source.h"
 
+enum {
+    MAX_ENTRIES = 1 << 23
+};
+
 struct perf_map {
     struct jit_store *store;
     struct followed_file *file;
     struct announced *ranges; /* each with its name */
     GStringChunk *names;
     GHashTable *inlined; /* from a function's name, by its address, to the narrower announcements within it */
+    size_t entries;
     bool has_trampolines, has_jit_code;
     bool in_long_line;
 };
@@ -88,7 +93,11 @@ static void parse_line(struct perf_map *map, const char *line, const char *end)
     const char *name = rest ? parse_hex(rest, &entry.size) : NULL;
     while (name && end > name && g_ascii_isspace(end[-1]))
         end--;
-    if (name && end > name && *name) {
+    if (!name || end <= name || !*name)
+        return;
+    if (map->entries++ == MAX_ENTRIES)
+        followed_file_complain(map->file, "is read only in part", "it has over 8,388,608 entries");
+    if (map->entries <= MAX_ENTRIES) {
         entry.what = g_string_chunk_insert_len(map->names, name, end - name);
         add_entry(map, entry);
     }
@@ -118,6 +127,7 @@ static void restart(void *self)
     map->ranges = announced_new();
     g_hash_table_remove_all(map->inlined);
     g_string_chunk_clear(map->names);
+    map->entries = 0;
     map->in_long_line = false;
 }
 

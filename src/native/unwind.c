@@ -5,6 +5,7 @@
 enum {
     WORD = sizeof(uint64_t),
     MAX_FRAMES = 1 << 20,
+    MAX_DETOURS = 16,        /* steps that do not lead up the stack, as from a signal handler's own */
     SEARCH_REACH = 64 << 10, /* bytes of stack */
     ALLOCA_REACH = 4096,     /* bytes of code before the PC */
 };
@@ -319,7 +320,7 @@ static struct native_frame *add_frame(GArray *frames, const struct walk *walk, s
 static enum unwind_result walk_stack(struct walk walk, GArray *frames)
 {
     g_array_set_size(frames, 0);
-    while (frames->len < MAX_FRAMES) {
+    for (int detours = 0; frames->len < MAX_FRAMES;) {
         struct site *site;
 
         if (code_map_find(walk.map, walk.registers.value[ARCH_PC] - !walk.caller_interrupted, &site) ==
@@ -335,6 +336,9 @@ static enum unwind_result walk_stack(struct walk walk, GArray *frames)
         uint64_t cfa = walk.registers.value[ARCH_SP];
         /* Only vfork, which keeps its return address in a register, has a frame of no size. */
         if (!found_by || (cfa < frame->sp + !frame->interrupted && !walk.caller_interrupted))
+            break;
+        detours += cfa < frame->sp + WORD || cfa - walk.stack->start > walk.stack->size;
+        if (detours > MAX_DETOURS)
             break;
         frame->found_by = found_by;
         frame->cfa = cfa;

@@ -7,17 +7,6 @@
 
 #include "support/dumps.h"
 
-static const char *gcore(const struct child *target)
-{
-    const char *core = scratch("gcore");
-    struct outcome outcome =
-        run(WORDS("gdb", "-nx", "-batch", "-readnever", "-iex", "set debuginfod enabled off", "-iex",
-                  "set auto-solib-add off", "-p", target->pid_text, "-ex", format("gcore %s", core)));
-
-    cr_assert_eq(outcome.status, 0, "%s", outcome.err);
-    return core;
-}
-
 /* Thread stacks and malloc's arenas would make a core large. */
 static struct child *start_small(const char *interpreter, const char *script, const char *argument)
 {

@@ -92,13 +92,6 @@ Test(failures, already_traced)
     cr_expect_gt(folded_count(record_folded(target, "--nonblocking", "-d", "0.2"), "work"), 0);
 }
 
-static void need_root(void)
-{
-    cr_assert(getuid() == 0 || !g_getenv("CI"), "CI runs as root");
-    if (getuid() != 0)
-        cr_skip_test("changing users needs root");
-}
-
 Test(failures, another_users_process, .init = need_root)
 {
     struct child *target = start_target(any_python(), "crowd.py", "0");

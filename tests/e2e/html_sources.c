@@ -105,9 +105,7 @@ Test(html_sources, much_source_still_makes_a_small_page)
 
 static void make_public_and_secret_files(void)
 {
-    cr_assert(geteuid() == 0 || !g_getenv("CI"), "CI runs this test as root");
-    if (geteuid() != 0)
-        cr_skip_test("changing users takes root");
+    need_root();
     cr_assert_eq(chmod(scratch(""), 0755), 0);
     write_file(scratch("public.py"), "WANTED");
     write_file(scratch("secret.py"), "SECRET");

@@ -56,3 +56,14 @@ void expect_frames(const json_t *parked, const json_t *expected)
                          json_string_value(json_array_get(expected, i)));
     }
 }
+
+const char *gcore(const struct child *target)
+{
+    const char *core = scratch("gcore");
+    struct outcome outcome =
+        run(WORDS("gdb", "-nx", "-batch", "-readnever", "-iex", "set debuginfod enabled off", "-iex",
+                  "set auto-solib-add off", "-p", target->pid_text, "-ex", format("gcore %s", core)));
+
+    cr_assert_eq(outcome.status, 0, "%s", outcome.err);
+    return core;
+}

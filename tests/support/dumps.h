@@ -24,3 +24,6 @@ json_t *dump_until(const struct child *target, const char *text, const char *con
 
 /* Expects the Python frames of a task or greenlet to be a list of "function:line". */
 void expect_frames(const json_t *parked, const json_t *expected);
+
+/* The path of a core of it. */
+const char *gcore(const struct child *target);

@@ -155,6 +155,32 @@ const char *built(const char *name)
     return format("%s/%s", directory ? directory : "build", name);
 }
 
+struct outcome run_capped(int megabytes, int seconds, const char *const *arguments)
+{
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+
+#ifdef __SANITIZE_ADDRESS__ /* which reserves terabytes */
+    g_strv_builder_add_many(builder, "env",
+                            format("ASAN_OPTIONS=quarantine_size_mb=16:hard_rss_limit_mb=%d", 4 * megabytes),
+                            "prlimit", format("--cpu=%d", 4 * seconds), NULL);
+#else
+    g_strv_builder_add_many(builder, "prlimit", format("--data=%ld", (long)megabytes << 20),
+                            "--stack=8388608", format("--cpu=%d", seconds), NULL);
+#endif
+    g_strv_builder_add(builder, built("pyframetop"));
+    g_strv_builder_addv(builder, (const char **)arguments);
+
+    g_auto(GStrv) argv = g_strv_builder_end(builder);
+    return run((const char *const *)argv);
+}
+
+void need_root(void)
+{
+    cr_assert(geteuid() == 0 || !g_getenv("CI"), "CI runs this test as root");
+    if (geteuid() != 0)
+        cr_skip_test("this test takes root");
+}
+
 const char *python(const char *name)
 {
     const char *program = keep(g_file_read_link(format("build/pythons/%s", name), NULL));

@@ -35,6 +35,13 @@ const char *built(const char *name);
 #define start_pyframetop(...) start(WORDS(built("pyframetop"), __VA_ARGS__))
 #define pyframetop(...) run(WORDS(built("pyframetop"), __VA_ARGS__))
 
+/* pyframetop, which is killed if it takes more memory or CPU time. Under ASan it gets four times both. */
+struct outcome run_capped(int megabytes, int seconds, const char *const *arguments);
+#define capped(megabytes, seconds, ...) run_capped(megabytes, seconds, WORDS(__VA_ARGS__))
+
+/* Skips the test, or in CI fails it, unless we are root. */
+void need_root(void);
+
 /* An interpreter that tools/find-pythons lists. Without it the test is skipped, or in CI fails. */
 const char *python(const char *name);
 const char *any_python(void);

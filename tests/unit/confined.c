@@ -12,13 +12,6 @@ enum {
     GROUP = 23456,
 };
 
-static void need_root(void)
-{
-    cr_assert(geteuid() == 0 || !g_getenv("CI"), "CI runs these tests as root");
-    if (geteuid() != 0)
-        cr_skip_test("changing users takes root");
-}
-
 static const char *file_with_mode(const char *name, mode_t mode)
 {
     write_file(scratch(name), name);
@@ -139,4 +132,45 @@ Test(confined, stays_in_a_directory)
     g_autoptr(Confined) confined = confined_to_directory(make_jail(), NULL);
 
     expect_held_in_jail(confined);
+}
+
+/* The program is set to a second user, and only the first may run it. */
+static void expect_no_gain_from_exec(bool is_seen_before)
+{
+    struct child *child = start_obedient();
+    const char *program = scratch("cat");
+
+    cr_assert_eq(
+        run(WORDS("install", "-o", "34567", "-g", "12345", "-m", "4550", "/bin/cat", program)).status, 0);
+    cr_assert_eq(chown(file_with_mode("secret", 0600), 34567, 0), 0);
+    tell(child, format("os.setgroups([]); os.setgid(%d); os.setuid(%d)", USER, USER));
+
+    g_autoptr(Confined) early = confined_to_process(child->pid, NULL);
+    tell(child, "print(); os.execv('./cat', ['cat'])");
+    tell(child, "echo");
+    if (!strstr(read_file(format("/proc/%d/status", child->pid)), "\t34567\n"))
+        cr_skip_test("set-user-ID programs have no effect here");
+
+    g_autoptr(Confined) late = confined_to_process(child->pid, NULL);
+    expect_contains(fetch(is_seen_before ? early : late, "secret", CONFINED_FOLLOW), "Permission denied");
+    cr_expect_str_eq(fetch(is_seen_before ? early : late, file_with_mode("public", 0644), CONFINED_FOLLOW),
+                     "public");
+}
+
+Test(confined, gains_nothing_from_a_set_user_id_program)
+{
+    need_root();
+    expect_no_gain_from_exec(true);
+    expect_no_gain_from_exec(false);
+}
+
+Test(confined, root_can_act_as_a_user)
+{
+    need_root();
+    g_autoptr(Confined) user = confined_to_user(USER, NULL);
+    g_autoptr(Confined) nobody = confined_to_user(CONFINED_NOBODY, NULL);
+
+    cr_assert(chmod(scratch(""), 0755) == 0 && chown(file_with_mode("own", 0640), USER, 0) == 0);
+    cr_expect_str_eq(fetch(user, scratch("own"), CONFINED_FOLLOW), "own");
+    expect_contains(fetch(nobody, scratch("own"), CONFINED_FOLLOW), "Permission denied");
 }

@@ -88,6 +88,9 @@ end by_registers
 # These keep a frame pointer, which must not be used in place of their rules.
 .macro bad name, rule:vararg
 begin \name
+.ifc \name, bad_signal
+    .cfi_signal_frame
+.endif
     push %rbp
     mov %rsp, %rbp;     .cfi_escape \rule
     spin
@@ -103,3 +106,7 @@ bad bad_division, 0x0f, 7, 0x31, 0x08, 63, 0x24, 0x09, 0xff, 0x1b
 bad bad_address, 0x0f, 2, 0x38, 0x06
 # The CFA is rsp + 16, and rbx is in register 2^28 - 1.
 bad bad_register, 0x0e, 16, 0x09, 3, 0xff, 0xff, 0xff, 0x7f
+# The caller is this very frame: the CFA is rsp, and the PC is breg16 0.
+bad bad_standstill, 0x0e, 0, 0x16, 16, 2, 0x80, 0
+# The same in a signal frame, whose caller may be anywhere.
+bad bad_signal, 0x0e, 0, 0x16, 16, 2, 0x80, 0
