@@ -127,23 +127,27 @@ static enum fit try_tables(struct runtime *runtime)
     return best_fit;
 }
 
-static bool read_debug_information(const struct runtime *runtime, struct known_file *file)
+/* Unless it is given one, libdw opens the supplement itself, by a name that the target chose. */
+static bool names_supplement(Dwarf *dwarf)
+{
+    return dwelf_dwarf_gnu_debugaltlink(dwarf, &(const char *){NULL}, &(const void *){NULL});
+}
+
+bool identify_described_layout(const struct runtime *runtime, struct layout *layout, struct layout *published)
 {
     g_autoptr(Confined) target = process_files(runtime->process, NULL);
-    g_autoptr(Confined) own = confined_to_directory("/", NULL);
+    g_autoptr(Confined) own = confined_to_user(CONFINED_NOBODY, NULL);
     struct elf_files files = {.main = runtime->binary->elf};
 
     debug_file_find(&files, runtime->binary->path, &(struct debug_search){.target = target, .own = own});
 
     Dwarf *dwarf = dwarf_begin_elf(files.debug ?: files.main, DWARF_C_READ, NULL);
     Dwarf *supplement = files.supplement ? dwarf_begin_elf(files.supplement, DWARF_C_READ, NULL) : NULL;
-    /* libdw would itself open a supplement that is missing, by a name that the target chose. */
-    bool is_whole = dwarf && (supplement || !dwelf_dwarf_gnu_debugaltlink(dwarf, &(const char *){NULL},
-                                                                          &(const void *){NULL}));
+    bool is_whole = dwarf && !names_supplement(supplement ?: dwarf);
     if (is_whole && supplement)
         dwarf_setalt(dwarf, supplement);
 
-    bool described = is_whole && layout_from_dwarf(dwarf, &file->layout, &file->published);
+    bool described = is_whole && layout_from_dwarf(dwarf, layout, published);
     dwarf_end(dwarf);
     dwarf_end(supplement);
     elf_end(files.debug);
@@ -154,7 +158,7 @@ static bool read_debug_information(const struct runtime *runtime, struct known_f
 static enum fit try_debug_information(struct runtime *runtime, struct known_file *file)
 {
     if (!file->dwarf_was_read)
-        file->dwarf_has_layout = read_debug_information(runtime, file);
+        file->dwarf_has_layout = identify_described_layout(runtime, &file->layout, &file->published);
     file->dwarf_was_read = true;
     if (!file->dwarf_has_layout)
         return FIT_NO;

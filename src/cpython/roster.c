@@ -114,8 +114,8 @@ static bool read_thread_states(struct roster *roster, struct view *view, struct 
             .interpreter = interpreter,
         };
 
-        if (!thread_state_is_live(view, &state) ||
-            roster->states->len == MAX_THREAD_STATES || !g_hash_table_add(seen, (void *)address))
+        if (!thread_state_is_live(view, &state) || roster->states->len == MAX_THREAD_STATES ||
+            !g_hash_table_add(seen, (void *)address))
             return false;
         find_thread(roster->runtime, view, &state);
         g_array_append_val(roster->states, state);

@@ -1,6 +1,7 @@
 /* CPython's own JIT, from 3.13. It announces nothing, but each interpreter lists its executors: one for each
  * trace, with the range of its machine code. */
 #include "base/clock.h"
+#include "cpython/identify.h"
 #include "jit/announced.h"
 #include "jit/source.h"
 #include "target/memory.h"
@@ -151,11 +152,8 @@ static void find_list(struct executors *executors)
     if (has(executors->layout.interpreter_executors) || executors->tried_dwarf)
         return;
     executors->tried_dwarf = true;
-
-    Dwarf *dwarf = dwarf_begin_elf(executors->runtime->binary->elf, DWARF_C_READ, NULL);
-    if (dwarf && layout_from_dwarf(dwarf, &layout, &published) && has(layout.executor_first_exit))
+    if (identify_described_layout(executors->runtime, &layout, &published) && has(layout.executor_first_exit))
         executors->layout = layout;
-    dwarf_end(dwarf);
 }
 
 static const struct jit_code *trace_from(const struct executors *executors, uint64_t root)
