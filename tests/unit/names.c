@@ -193,8 +193,11 @@ Test(names, survive_a_damaged_image)
     g_autoptr(GRand) random = g_rand_new_with_seed(3);
     g_autoptr(GArray) places = g_array_new(FALSE, FALSE, sizeof(struct place));
     size_t size = g_bytes_get_size(intact);
+    struct names *sound = names_of_image(g_memdup2(g_bytes_get_data(intact, NULL), size), size);
+    uint64_t start = symbol_called(sound, "spin_inlined").start;
     int with_lines = 0;
 
+    names_free(sound);
     for (int i = 0; i < 1500; i++) {
         uint8_t *image = g_memdup2(g_bytes_get_data(intact, NULL), size);
 
@@ -203,7 +206,7 @@ Test(names, survive_a_damaged_image)
 
         struct names *names = names_of_image(image, size);
         for (uint64_t offset = 0; names && offset < 1024; offset += 64) {
-            names_describe(names, 0x7f1234560000 + offset, g_array_set_size(places, 0));
+            names_describe(names, start + offset, g_array_set_size(places, 0));
             with_lines += g_array_index(places, struct place, 0).line > 0;
         }
         g_clear_pointer(&names, names_free);
