@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
@@ -128,4 +129,18 @@ void draft_end(struct draft *draft)
     close_fd(&draft->fd);
     g_clear_pointer(&draft->hidden, g_free);
     g_clear_pointer(&draft->path, g_free);
+}
+
+int output_file_nameless(void)
+{
+    g_autofree char *path = g_build_filename(g_get_tmp_dir(), "pyframetop-XXXXXX", NULL);
+    int fd = g_mkstemp_full(path, O_RDWR | O_CLOEXEC, 0600);
+
+    if (fd >= 0)
+        unlink(path);
+    else
+        fd = memfd_create("pyframetop", MFD_CLOEXEC);
+    if (fd >= 0)
+        fcntl(fd, F_SETFL, O_APPEND);
+    return fd;
 }

@@ -23,5 +23,9 @@ bool draft_publish(struct draft *draft, GError **error);
 /* Closes it, and deletes it unless it was published. */
 void draft_end(struct draft *draft);
 
+/* A file with no name, to append to and read back: in TMPDIR or, where that cannot be written, as in many
+ * containers, in memory. */
+int output_file_nameless(void);
+
 /* "cannot write PATH: CAUSE" with the remedy for errno `cause`. Returns false. */
 bool output_file_failed(const char *path, int cause, GError **error);

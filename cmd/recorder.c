@@ -146,21 +146,22 @@ static bool append_to_spool(struct segment *segment, size_t index, const struct 
                             const GByteArray *member, GError **error)
 {
     const struct output *output = &outputs->list[index];
-    g_autofree char *directory =
-        output->stream < 0 ? g_path_get_dirname(segment->paths[index]) : g_strdup(g_get_tmp_dir());
-    g_autofree char *path = g_build_filename(directory, "pyframetop-partial-XXXXXX.pb.gz", NULL);
-    const char *shown = output->stream < 0 ? segment->paths[index] : directory;
+    const char *shown = output->stream < 0 ? segment->paths[index] : g_get_tmp_dir();
 
-    if (segment->spool < 0) {
+    if (segment->spool < 0 && output->stream >= 0) {
+        segment->spool = output_file_nameless();
+    } else if (segment->spool < 0) {
+        g_autofree char *directory = g_path_get_dirname(segment->paths[index]);
+        g_autofree char *path = g_build_filename(directory, "pyframetop-partial-XXXXXX.pb.gz", NULL);
+
         segment->spool = g_mkstemp_full(path, O_RDWR | O_CLOEXEC | O_APPEND, 0600);
-        if (segment->spool < 0)
-            return output_file_failed(shown, errno, error);
-        if (output->stream < 0 && !outputs_include(outputs, pprof_write))
-            segment->spool_path = g_steal_pointer(&path);
-        else
+        if (segment->spool >= 0 && outputs_include(outputs, pprof_write))
             unlink(path);
+        else if (segment->spool >= 0)
+            segment->spool_path = g_steal_pointer(&path);
     }
-    return write_all(segment->spool, shown, member, error);
+    return segment->spool < 0 ? output_file_failed(shown, errno, error)
+                              : write_all(segment->spool, shown, member, error);
 }
 
 static void append(struct recorder *recorder, struct segment *segment, const GByteArray *piece)

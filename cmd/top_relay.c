@@ -11,6 +11,7 @@
 #include <sys/eventfd.h>
 
 #include "base/cleanup.h"
+#include "output_file.h"
 
 enum {
     BLOCK = 64 << 10,
@@ -122,17 +123,16 @@ static void start_thread(struct relay *relay)
 struct relay *relay_new(GError **error)
 {
     g_autoptr(Relay) relay = g_new(struct relay, 1);
-    g_autofree char *path = NULL;
     struct termios modes;
     struct winsize size = {0};
 
     *relay = (struct relay){-1, -1, .wakeup = eventfd(0, EFD_CLOEXEC), .is_released = true};
     g_mutex_init(&relay->lock);
-    relay->spool = g_file_open_tmp("pyframetop-XXXXXX", &path, error);
-    g_prefix_error(error, "the view needs a file for the command's output. Set TMPDIR, or use --batch. ");
-    if (relay->spool < 0)
+    relay->spool = output_file_nameless();
+    if (relay->spool < 0) {
+        fail(error, "cannot keep the command's output: %s. Use --batch", g_strerror(errno));
         return NULL;
-    unlink(path);
+    }
     tcgetattr(STDOUT_FILENO, &modes);
     modes.c_oflag &= ~OPOST; /* the real terminal does that, */
     modes.c_lflag &= ~ECHO;  /* and that */

@@ -39,6 +39,8 @@ Test(standalone, does_every_command_in_a_bare_root)
     expect_contains(read_file(scratch("root/run.html")), "inner_inline");
     expect_share(must_run(in_root(root, "report", "run.pb.gz", "--focus", "spin_\\w+", "-f", "folded")),
                  ";inner_inline \\(shapes.c:\\d+\\)_\\[i\\]$", 80);
+    expect_contains(must_run(in_root(root, "record", "-p", pid, "-d", "0.5", "-f", "text", "-o", "-")),
+                    "<module>");
     must_run(in_root(root, "snapshot", "-p", pid, "-d", "0.5", "-o", "new.json"));
     cr_expect_eq(run(in_root(root, "check", "new.json", "--budget", "<module><50%")).status, 1);
     expect_contains(must_run(in_root(root, "diff", "new.json", "run.pb.gz", "-j")), "<module>");
