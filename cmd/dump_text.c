@@ -1,95 +1,13 @@
+/* A dump as text: the process, its deadlocks, and what each thread waits for. */
 #include <inttypes.h>
 
+#include "base/cleanup.h"
 #include "base/text.h"
-#include "dump_stack_text.h"
+#include "dump_page.h"
 
 enum {
-    MAX_LISTED = 4,   /* members of a group that are named */
-    MAX_SUBJECTS = 8, /* the same, where each has a file of its own */
-    MAX_ANCESTORS = 64,
+    MAX_SUBJECTS = 8 /* members of a group that are named, where each has a file of its own */
 };
-
-/* Stacks that read the same. */
-struct group {
-    char *doing, *body;
-    int rank; /* the lowest come first */
-    GPtrArray *members;
-};
-
-struct page {
-    const struct dump *dump;
-    struct stack_text *stacks;
-    GString *out;
-    GPtrArray *groups;
-    GHashTable *alike;
-};
-
-static void group_free(void *data)
-{
-    struct group *group = data;
-
-    g_free(group->doing);
-    g_free(group->body);
-    g_ptr_array_unref(group->members);
-    g_free(group);
-}
-
-static guint group_hash(const void *group)
-{
-    return g_str_hash(((const struct group *)group)->body) ^ g_str_hash(((const struct group *)group)->doing);
-}
-
-static gboolean group_equal(const void *left, const void *right)
-{
-    const struct group *a = left, *b = right;
-
-    return a->rank == b->rank && g_str_equal(a->doing, b->doing) && g_str_equal(a->body, b->body);
-}
-
-/* Takes the two texts. */
-static void add_member(struct page *page, const void *member, int rank, GString *doing, GString *body)
-{
-    struct group like = {g_string_free(doing, FALSE), g_string_free(body, FALSE), rank, NULL};
-    struct group *group = page->dump->options.ungrouped ? NULL : g_hash_table_lookup(page->alike, &like);
-
-    if (group) {
-        g_free(like.doing);
-        g_free(like.body);
-    } else {
-        like.members = g_ptr_array_new();
-        group = g_memdup2(&like, sizeof like);
-        g_ptr_array_add(page->groups, group);
-        g_hash_table_add(page->alike, group);
-    }
-    g_ptr_array_add(group->members, (void *)member);
-}
-
-static int compare_groups(const void *left, const void *right)
-{
-    const struct group *a = *(struct group *const *)left, *b = *(struct group *const *)right;
-
-    return a->rank != b->rank ? a->rank - b->rank : (int)a->members->len - (int)b->members->len;
-}
-
-static void print_groups(struct page *page, const char *noun,
-                         void (*append_heading)(GString *out, const char *noun, const struct group *group))
-{
-    g_ptr_array_sort(page->groups, compare_groups);
-    for (guint i = 0; i < page->groups->len; i++) {
-        const struct group *group = page->groups->pdata[i];
-
-        append_heading(g_string_append_c(page->out, '\n'), noun, group);
-        g_string_append(page->out, group->body);
-    }
-    g_hash_table_remove_all(page->alike);
-    g_ptr_array_set_size(page->groups, 0);
-}
-
-static void append_quoted(GString *out, const char *name)
-{
-    text_append_printable(g_string_append_c(out, '"'), name);
-    g_string_append_c(out, '"');
-}
 
 static void append_thread(GString *out, const void *wait)
 {
@@ -97,26 +15,7 @@ static void append_thread(GString *out, const void *wait)
 
     g_string_append_printf(out, "%d", thread->tid);
     if (thread->name)
-        append_quoted(g_string_append_c(out, ' '), thread->name);
-}
-
-static void append_parked(GString *out, const void *data)
-{
-    const struct parked *parked = data;
-
-    if (parked->name)
-        append_quoted(out, parked->name);
-    else
-        g_string_append_printf(out, "0x%" PRIx64, parked->address);
-}
-
-static void append_list(GString *out, const GPtrArray *members,
-                        void (*append)(GString *out, const void *member))
-{
-    for (guint i = 0; i < MIN(members->len, MAX_LISTED); i++)
-        append(g_string_append(out, i ? ", " : ""), members->pdata[i]);
-    if (members->len > MAX_LISTED)
-        g_string_append_printf(out, " and %u more", members->len - MAX_LISTED);
+        page_append_quoted(g_string_append_c(out, ' '), thread->name);
 }
 
 static void append_lock(GString *out, const struct wait *wait)
@@ -152,7 +51,7 @@ static void append_wait(GString *out, const struct wait *wait)
     if (wait->owner)
         append_thread(out, wait->owner);
     if (wait->inside && wait->inside->len)
-        append_list(g_string_append(out, "; in a `with` on it: thread "), wait->inside, append_thread);
+        page_append_list(g_string_append(out, "; in a `with` on it: thread "), wait->inside, append_thread);
 }
 
 static GString *describe_thread(const struct dump *dump, const struct wait *wait)
@@ -206,7 +105,7 @@ static void append_thread_heading(GString *out, const char *noun, const struct g
         g_string_append_printf(out, "%u threads", members->len);
     g_string_append_printf(out, ": %s%s%s\n", group->doing, subject && !differ ? " on " : "", differ ? "" : subject ?: "");
     if (members->len > 1 && !differ) {
-        append_list(g_string_append(out, "  "), members, append_thread);
+        page_append_list(g_string_append(out, "  "), members, append_thread);
         g_string_append_c(out, '\n');
     }
     for (guint i = 0; differ && i < MIN(members->len, MAX_SUBJECTS); i++) {
@@ -238,9 +137,9 @@ static void print_threads(struct page *page)
                                       : "    (its stack could not be read)\n");
         else if (!named->len)
             g_string_append(body, "    (no Python frames)\n");
-        add_member(page, wait, rank_of_thread(dump, wait), describe_thread(dump, wait), body);
+        page_add(page, wait, rank_of_thread(dump, wait), describe_thread(dump, wait), body);
     }
-    print_groups(page, "Thread", append_thread_heading);
+    page_print_groups(page, "Thread", append_thread_heading);
 }
 
 static void print_cycles(GString *out, const GPtrArray *cycles, const char *heading)
@@ -255,78 +154,6 @@ static void print_cycles(GString *out, const GPtrArray *cycles, const char *head
             g_string_append_c(out, '\n');
         }
     }
-}
-
-static void append_parked_heading(GString *out, const char *noun, const struct group *group)
-{
-    const GPtrArray *members = group->members;
-
-    if (members->len == 1) {
-        append_parked(g_string_append_c(g_string_append(out, noun), ' '), members->pdata[0]);
-        g_string_append_printf(out, ": %s\n", group->doing);
-        return;
-    }
-    g_string_append_printf(out, "%u %c%ss: %s\n  ", members->len, g_ascii_tolower(*noun), noun + 1,
-                           group->doing);
-    append_list(out, members, append_parked);
-    g_string_append_c(out, '\n');
-}
-
-/* Of a thousand alike pairs, each child has a parent of its own: that one goes by its coroutine's name. */
-static void append_awaiters(GString *doing, const struct parked_list *list, const struct parked *task,
-                            GHashTable *by_code)
-{
-    const struct parked *parent = parked_parent(list, task);
-    const GArray *frames = parent->stack.frames;
-    const struct code *code = frames->len ? raw_frame_at(&parent->stack, frames->len - 1)->code : NULL;
-
-    g_string_append(doing, ", awaited by ");
-    if (code && by_code && GPOINTER_TO_UINT(g_hash_table_lookup(by_code, code)) > MAX_LISTED)
-        text_append_printable(g_string_append(doing, "a task of "), code->name);
-    else
-        append_parked(doing, parent);
-    if (task->awaiters->len > 1)
-        g_string_append_printf(doing, " and %u more", task->awaiters->len - 1);
-}
-
-static GHashTable *count_by_code(const struct parked_list *list)
-{
-    GHashTable *counts = g_hash_table_new(NULL, NULL);
-
-    for (guint i = 0; i < list->all->len; i++) {
-        const struct raw_stack *stack = &((const struct parked *)list->all->pdata[i])->stack;
-        void *code = stack->frames->len ? (void *)raw_frame_at(stack, stack->frames->len - 1)->code : NULL;
-
-        g_hash_table_insert(counts, code,
-                            GUINT_TO_POINTER(GPOINTER_TO_UINT(g_hash_table_lookup(counts, code)) + 1));
-    }
-    return counts;
-}
-
-static void print_parked(struct page *page, const struct parked_list *list, const char *noun,
-                         const char *state)
-{
-    g_autoptr(GHashTable) by_code = page->dump->options.ungrouped ? NULL : count_by_code(list);
-
-    for (guint i = 0; i < list->all->len; i++) {
-        const struct parked *parked = list->all->pdata[i];
-        GString *doing = g_string_new(parked->running ? "running" : state), *body = g_string_new(NULL);
-        int depth = 0;
-
-        for (const struct parked *at = parked; depth < MAX_ANCESTORS && (at = parked_parent(list, at));)
-            depth++;
-        if (parked->awaited)
-            g_string_append_printf(doing, ", awaits %u task%s", parked->awaited,
-                                   parked->awaited > 1 ? "s" : "");
-        if (depth)
-            append_awaiters(doing, list, parked, by_code);
-        stack_text_append(page->stacks, body, dump_parked_frames(page->dump, parked), NULL);
-        if (!parked->stack.frames->len)
-            g_string_append(body, parked->unreadable ? "    (its stack could not be read)\n"
-                                                     : "    (no Python frames)\n");
-        add_member(page, parked, parked->running ? -1 : depth, doing, body);
-    }
-    print_groups(page, noun, append_parked_heading);
 }
 
 static void print_process(const struct dump *dump, GString *out)
@@ -359,10 +186,8 @@ static void print_process(const struct dump *dump, GString *out)
 
 void dump_print_text(const struct dump *dump, FILE *out)
 {
-    g_autoptr(GString) text = g_string_new(NULL);
-    g_autoptr(GPtrArray) groups = g_ptr_array_new_with_free_func(group_free);
-    g_autoptr(GHashTable) alike = g_hash_table_new(group_hash, group_equal);
-    struct page page = {dump, stack_text_new(dump), text, groups, alike};
+    CLEANUP(page_clear) struct page page = page_new(dump);
+    GString *text = page.out;
 
     print_process(dump, text);
     print_cycles(text, dump->waits->deadlocks, "Deadlock");
@@ -370,9 +195,8 @@ void dump_print_text(const struct dump *dump, FILE *out)
                  "Probable deadlock (a plain Lock has no owner, so another thread could yet release it)");
     print_threads(&page);
     if (dump->tasks)
-        print_parked(&page, dump->tasks, "Task", "suspended");
+        page_print_parked(&page, dump->tasks, "Task", "suspended");
     if (dump->greenlets)
-        print_parked(&page, dump->greenlets, "Greenlet", "parked");
-    stack_text_free(page.stacks);
+        page_print_parked(&page, dump->greenlets, "Greenlet", "parked");
     fputs(text->str, out);
 }
