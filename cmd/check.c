@@ -4,9 +4,9 @@
 #include "base/text.h"
 #include "base/text_file.h"
 #include "commands.h"
+#include "comparing.h"
 #include "formats/load.h"
 #include "options.h"
-#include "summaries.h"
 
 enum {
     MAX_RULES = 1000,

@@ -1,8 +1,8 @@
 /* pyframetop diff: what changed between two snapshots or recordings. */
 #include "base/cleanup.h"
 #include "commands.h"
+#include "comparing.h"
 #include "options.h"
-#include "summaries.h"
 
 bool command_diff(char **argv, G_GNUC_UNUSED int *status, GError **error)
 {

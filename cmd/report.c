@@ -2,11 +2,9 @@
 #include <signal.h>
 
 #include "base/cleanup.h"
-#include "base/clock.h"
-#include "base/text.h"
 #include "commands.h"
-#include "formats/load.h"
 #include "formats/sources.h"
+#include "inputs.h"
 #include "options.h"
 #include "outputs.h"
 #include "profile/filter.h"
@@ -106,7 +104,7 @@ static struct profile *load_input(const struct report *report, const char *path,
 {
     bool by_time = report->from || report->to;
     struct load load = {.totals_only = !by_time && outputs_want_totals_only(&report->outputs, NULL)};
-    g_autoptr(Profile) profile = load_path(path, &load, error);
+    g_autoptr(Profile) profile = inputs_load_profile(path, &load, error);
 
     if (!profile)
         return NULL;
@@ -115,9 +113,6 @@ static struct profile *load_input(const struct report *report, const char *path,
              by_time ? "--from and --to" : "--gil");
         return NULL;
     }
-    if (load.unfinished)
-        fprintf(stderr, "pyframetop: %s was cut short, or is still being written. Using its first %.1f s\n",
-                path, (double)profile_facts(profile)->duration / NS_PER_S);
     return g_steal_pointer(&profile);
 }
 
@@ -139,8 +134,7 @@ static struct profile *load_inputs(const struct report *report, GError **error)
 
 static char *make_title(char **inputs)
 {
-    g_autofree char *base = g_path_get_basename(inputs[0]);
-    g_autofree char *name = text_printable(g_str_equal(base, "-") ? "standard input" : base);
+    g_autofree char *name = inputs_name(inputs[0]);
 
     return inputs[1] ? g_strdup_printf("%s and %u more", name, g_strv_length(inputs) - 1) : g_strdup(name);
 }

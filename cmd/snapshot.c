@@ -6,11 +6,11 @@
 #include "commands.h"
 #include "compare/summary_file.h"
 #include "compare/tally.h"
+#include "inputs.h"
 #include "launch.h"
 #include "outputs.h"
 #include "profile/merge.h"
 #include "session.h"
-#include "summaries.h"
 
 #define STRETCH (100 * NS_PER_MS)
 
@@ -201,7 +201,7 @@ static bool join_inputs(struct snapshot_job *job, GError **error)
     uint32_t runs = 0;
 
     for (char **path = job->inputs; *path; path++) {
-        struct summary *part = summaries_load(*path, error);
+        struct summary *part = inputs_load_summary(*path, error);
 
         if (!part)
             return false;

@@ -6,7 +6,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "commands.h"
-#include "formats/load.h"
+#include "inputs.h"
 #include "top/plain.h"
 #include "top_live.h"
 #include "top_picker.h"
@@ -168,17 +168,15 @@ static bool show_file(struct top *top, GError **error)
     g_autoptr(Profile) profile = NULL;
     struct load load = {.totals_only = top->batch};
 
-    if ((top->source_directory && !sources) || !(profile = load_path(top->files[0], &load, error)))
+    if ((top->source_directory && !sources) || !(profile = inputs_load_profile(top->files[0], &load, error)))
         return false;
     top->history = history_of_recording(profile, top->selection.by_thread);
     if (top->batch) {
-        if (load.unfinished)
-            fprintf(stderr, "pyframetop: %s was cut short, or is still being written\n", top->files[0]);
         print_table(top, true);
         return check_written(top, error);
     }
 
-    g_autofree char *base = g_path_get_basename(top->files[0]), *name = text_printable(base);
+    g_autofree char *name = inputs_name(top->files[0]);
     g_autofree char *title = g_strconcat(name, load.unfinished ? " (unfinished)" : "", NULL);
     signal(SIGXFSZ, SIG_IGN);
     if (!terminal_open(error))

@@ -1,11 +1,8 @@
-/* What `snapshot`, `check` and `diff` share: reading summaries, and the options of a comparison. */
+/* What `check` and `diff` share: the options, inputs and outputs of a comparison. */
 #pragma once
 
 #include "compare/verdict.h"
 #include "outputs.h"
-
-/* A snapshot or a recording. Warns of one that was cut short. */
-struct summary *summaries_load(const char *path, GError **error);
 
 struct comparing {
     char **inputs; /* [OLD] NEW */

@@ -1,24 +1,13 @@
-#include "summaries.h"
+#include "comparing.h"
 
 #include <signal.h>
 
-#include "base/text.h"
-#include "compare/summary_file.h"
+#include "inputs.h"
 #include "options.h"
 
 #define DEFAULT_THRESHOLD 0.1
 #define DEFAULT_MIN_SHARE 0.01
 #define MAX_PERCENTAGE 1e6
-
-struct summary *summaries_load(const char *path, GError **error)
-{
-    bool cut_short = false;
-    struct summary *summary = summary_load(path, &cut_short, error);
-
-    if (summary && cut_short)
-        fprintf(stderr, "pyframetop: %s was cut short, or is still being written. Using what it has\n", path);
-    return summary;
-}
 
 bool parse_percentage(const char *text, double *share)
 {
@@ -80,7 +69,7 @@ static void *load(void *data)
 {
     struct loading *loading = data;
 
-    return summaries_load(loading->path, &loading->error);
+    return inputs_load_summary(loading->path, &loading->error);
 }
 
 /* Parsing is most of the work, so the two files are read side by side. */
@@ -118,10 +107,9 @@ bool comparing_load(struct comparing *comparing, struct verdict *verdict, GError
 
 static char *make_title(char **inputs)
 {
-    g_autofree char *old = g_path_get_basename(inputs[0]), *new = g_path_get_basename(inputs[1] ?: "");
-    g_autofree char *title = g_strjoin(" → ", old, inputs[1] ? new : NULL, NULL);
+    g_autofree char *old = inputs_name(inputs[0]), *new = inputs[1] ? inputs_name(inputs[1]) : NULL;
 
-    return text_printable(title);
+    return g_strjoin(" → ", old, new, NULL);
 }
 
 bool comparing_write(const struct comparing *comparing, struct verdict *verdict, GError **error)
