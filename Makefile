@@ -194,7 +194,7 @@ lint:
 	$(MAKE) -j$(JOBS) BUILD=build/strict CC=gcc CFLAGS="-O2 -Werror" programs
 	$(MAKE) -j$(JOBS) BUILD=build/clang CC=clang CFLAGS=-Werror programs
 	$(MAKE) -j$(JOBS) BUILD=build/strict $(TIDY)
-	shellcheck .ci/run $(shell grep -l -d skip '^#!.*sh$$' tools/* packaging/*)
+	shellcheck .ci/run tests/targets/container.sh $(shell grep -l -d skip '^#!.*sh$$' tools/* packaging/*)
 	flake8 $(call tracked,'*.py')
 	mypy --strict --scripts-are-modules --cache-dir build/mypy $(call tracked,'*.py' ':!tests')
 	$(MAKE) lint-pages
