@@ -62,21 +62,22 @@ static double cpu_share(const struct candidate *candidate, const GArray *before,
     return (double)candidate->cpu_time / (double)MAX(age, 10 * NS_PER_MS);
 }
 
-/* Only what has mapped some file of Python's is looked into. */
+/* Of a process that we may not read. */
+static bool mentions_python(int pid)
+{
+    g_autofree char *maps = read_proc_file(pid, "maps", NULL);
+    g_autofree char *text = maps ? g_steal_pointer(&maps) : read_proc_file(pid, "cmdline", NULL);
+
+    return text && strstr(text, "python");
+}
+
 static void consider(struct picker *picker, struct known_files *known, GArray *found, int pid,
                      int64_t elapsed)
 {
-    g_autofree char *maps = read_proc_file(pid, "maps", NULL);
-
-    if (maps && !strstr(maps, "python"))
-        return;
-
     g_autoptr(GError) error = NULL;
     g_autoptr(Process) process = process_open(pid, &error);
     if (!process) {
-        g_autofree char *program = read_proc_file(pid, "cmdline", NULL);
-
-        picker->forbidden += !error_is(error, ERROR_GONE) && (maps || (program && strstr(program, "python")));
+        picker->forbidden += !error_is(error, ERROR_GONE) && mentions_python(pid);
         return;
     }
 
@@ -91,16 +92,15 @@ static void consider(struct picker *picker, struct known_files *known, GArray *f
         .cpu_time = MAX(clock_read(process->cpu_clock), 0),
         .user = owner_of(process),
         .python = text_printable(runtime->version),
-        .command = picker_describe(pid),
+        .command = picker_describe(process_live_thread(process)),
     };
     candidate.cpu_share = cpu_share(&candidate, picker->candidates, elapsed, process_age(process));
     g_array_append_val(found, candidate);
 }
 
-static void look(struct picker *picker, int64_t elapsed)
+static void look(struct picker *picker, struct known_files *known, int64_t elapsed)
 {
     g_autoptr(GDir) processes = g_dir_open("/proc", 0, NULL);
-    g_autoptr(KnownFiles) known = known_files_new();
     GArray *found = picker_new_candidates();
     guint64 pid;
 
@@ -113,9 +113,10 @@ static void look(struct picker *picker, int64_t elapsed)
 
 void picker_list(void)
 {
+    g_autoptr(KnownFiles) known = known_files_new();
     struct picker picker = {0};
 
-    look(&picker, 0);
+    look(&picker, known, 0);
     picker_print(&picker, stdout);
     fflush(stdout);
     g_array_unref(picker.candidates);
@@ -123,6 +124,7 @@ void picker_list(void)
 
 bool picker_choose(int *pid, GError **error)
 {
+    g_autoptr(KnownFiles) known = known_files_new();
     struct picker picker = {0};
     int64_t looked = 0;
 
@@ -132,7 +134,7 @@ bool picker_choose(int *pid, GError **error)
         int64_t now = clock_now();
 
         if (!picker.candidates || now - looked >= REFRESH) {
-            look(&picker, now - looked);
+            look(&picker, known, now - looked);
             looked = now;
         }
         picker_draw(&picker, terminal_canvas());

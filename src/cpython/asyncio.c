@@ -1,5 +1,6 @@
 #include "cpython/asyncio.h"
 
+#include "cpython/unnamed.h"
 #include "cpython/variables.h"
 
 enum {
@@ -40,18 +41,28 @@ struct asyncio {
     struct published published;                      /* zeros if it is not */
 };
 
-static uint64_t find_section(const struct runtime *runtime)
+/* A file that is gone has no names of sections. Then the two sizes in the section give it away. */
+static uint64_t section_in(const struct runtime *runtime, const struct binary *binary, uint64_t task_size)
 {
-    uint64_t address = binary_section(runtime->binary, ".AsyncioDebug", NULL);
-    g_autoptr(Maps) maps = address ? NULL : maps_read(runtime->process);
+    if (binary && binary->image)
+        return unnamed_find_pair(runtime->process, binary, task_size,
+                                 offsetof(struct published, interpreter_size),
+                                 runtime->layout.interpreter_size);
+    return binary ? binary_section(binary, ".AsyncioDebug", NULL) : 0;
+}
+
+static uint64_t find_section(const struct runtime *runtime, uint64_t task_size)
+{
+    g_autoptr(Maps) maps = maps_read(runtime->process);
+    uint64_t address = 0;
 
     for (size_t i = 0; !address && i < maps->count; i++)
         if (maps->mappings[i].executable && strstr(maps->mappings[i].path, "/_asyncio.")) {
-            g_autoptr(Binary) binary = binary_open(runtime->process, &maps->mappings[i]);
+            g_autoptr(Binary) binary = binary_open_or_copy(runtime->process, maps, &maps->mappings[i]);
 
-            address = binary ? binary_section(binary, ".AsyncioDebug", NULL) : 0;
+            address = section_in(runtime, binary, task_size);
         }
-    return address;
+    return address ?: section_in(runtime, runtime->binary, task_size);
 }
 
 static void find_task_layout(struct asyncio *asyncio, uint64_t type)
@@ -70,7 +81,7 @@ static void find_task_layout(struct asyncio *asyncio, uint64_t type)
             asyncio->name = asyncio->coroutine + WORD;
             return;
         }
-    if (!view_read(heap->view, find_section(heap->runtime), &published, sizeof published) ||
+    if (!view_read(heap->view, find_section(heap->runtime, size), &published, sizeof published) ||
         published.task_size != size || size > MAX_OFFSET ||
         MAX(MAX(published.name, published.coroutine), published.awaited_by) >= size)
         return;

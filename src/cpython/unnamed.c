@@ -105,3 +105,17 @@ bool unnamed_find_state(struct runtime *runtime, bool publishes)
     runtime->state = found ? runtime->state : 0;
     return found;
 }
+
+uint64_t unnamed_find_pair(const struct process *process, const struct binary *binary, uint64_t first,
+                           size_t offset, uint64_t second)
+{
+    struct binary_data data = binary_data(binary);
+    struct words words = read_words(process, data.start, data.zeroed);
+    uint64_t found = 0;
+
+    for (size_t i = 0; i + offset / WORD < words.count && !found; i++)
+        if (words.values[i] == first && words.values[i + offset / WORD] == second)
+            found = words.start + i * WORD;
+    g_free(words.values);
+    return found;
+}

@@ -8,3 +8,7 @@ bool unnamed_find_types(struct runtime *runtime);
 
 /* Sets `state`, by the layout or, if the release `publishes` its offsets, by those. */
 bool unnamed_find_state(struct runtime *runtime, bool publishes);
+
+/* The address of a variable that starts with the word `first`, and has `second` at that offset; or 0. */
+uint64_t unnamed_find_pair(const struct process *process, const struct binary *binary, uint64_t first,
+                           size_t offset, uint64_t second);

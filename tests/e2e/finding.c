@@ -176,6 +176,24 @@ Test(finding, a_library_replaced_by_another_build)
     expect_contains(look("dump", "--native", "-p", target->pid_text).out, "PyThread_acquire_lock_timed");
 }
 
+/* Root is as an ordinary user in this once it lacks these capabilities, and can reach its own interpreters.
+ */
+Test(finding, tasks_of_an_asyncio_that_is_deleted)
+{
+    const char *interpreter = python("3.14");
+    const char *module = evaluate(interpreter, "__import__('_asyncio').__file__");
+    const char *copy = copy_to_scratch(module, strrchr(module, '/') + 1);
+    struct child *target =
+        start(WORDS("env", format("PYTHONPATH=%s", scratch("")), interpreter, "tests/targets/tasks.py"));
+    size_t count = json_object_size(parse_json(read_line(target)));
+    const char *const *dump = WORDS("setpriv", "--bounding-set=-sys_admin,-checkpoint_restore",
+                                    built("pyframetop"), "dump", "--json", "-p", target->pid_text);
+
+    cr_assert_eq(unlink(copy), 0);
+    expect_contains(read_file(format("/proc/%d/maps", target->pid)), ".so (deleted)");
+    cr_expect_eq(json_array_size(at(process_in(run(dump + (getuid() ? 2 : 0))), "tasks")), count);
+}
+
 Test(finding, a_program_that_is_deleted)
 {
     const char *program = build_launcher("app", "-no-pie", "-rdynamic", archive(""), ARCHIVE_NEEDS);

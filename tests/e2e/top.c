@@ -307,6 +307,18 @@ Test(top, with_no_target_and_no_terminal_the_processes_are_listed)
     expect_contains(outcome.err, "no target");
 }
 
+Test(top, an_interpreter_under_another_name_is_listed)
+{
+    need_namespaces();
+    write_file(scratch("list.sh"),
+               format("mkfifo ready; cp %s app\n./app -uc 'print(); import time; time.sleep(100)' >ready &\n"
+                      "read line <ready; $1\n",
+                      python("system")));
+
+    const char *list = in_shell(ALONE "sh list.sh $P").out;
+    cr_expect(matches(list, "^ +\\d+ root +3\\.\\d+.*app -uc"), "%s", list);
+}
+
 Test(top, a_pipe_gets_one_plain_table_at_the_end_of_a_duration)
 {
     struct child *target = start_target(any_python(), "shop.py");
