@@ -109,3 +109,36 @@ Test(limits, of_a_debug_file)
     expect_contains(capped(256, 5, "dump", "-np", start_calling(library, "spin_inlined")->pid_text).out,
                     "drive (");
 }
+
+/* Found by fuzzing. */
+Test(limits, a_message_quotes_whole_characters)
+{
+    const char *snapshot = "tests/recordings/v1-snapshot.json";
+    g_autoptr(GString) name = g_string_new("x");
+
+    for (int i = 0; i < 300; i++)
+        g_string_append(name, "é");
+
+    g_autoptr(GString) damaged = g_string_new(read_file(snapshot));
+    g_string_replace(damaged, "\"functions\": {",
+                     format("\"functions\": {\"%s\": {\"own_cpu\": 1},", name->str), 1);
+    write_file(scratch("damaged.json"), damaged->str);
+
+    struct outcome outcomes[] = {pyframetop("check", snapshot, "--budget", name->str),
+                                 pyframetop("diff", snapshot, scratch("damaged.json"))};
+    for (size_t i = 0; i < G_N_ELEMENTS(outcomes); i++) {
+        expect_refusal(outcomes[i], "xéé");
+        cr_expect(g_utf8_validate(outcomes[i].err, -1, NULL) && !strstr(outcomes[i].err, name->str));
+    }
+}
+
+/* Found by fuzzing: both added 0 to a null pointer. */
+Test(limits, nothing_is_a_valid_amount)
+{
+    g_autoptr(Profile) profile = profile_new();
+    struct cursor empty = cursor_over(NULL, 0);
+    size_t count;
+
+    cr_expect(profile_samples(profile, &count) && !count);
+    cr_expect(!cursor_take(&empty, 0) && !empty.overrun);
+}
