@@ -118,15 +118,16 @@ Test(exports, speedscope_reads_its_own_format_and_traces)
  */
 static const char *in_firefox_profiler(const char *file, const char *commands)
 {
+    static int sessions; /* the last one's process may still be clearing up */
     /* `load` gives that process only half a second to come up, and then leaves it to do so. */
     const char *script = format(
         "q() { \"$NODE\" node_modules/.bin/profiler-cli \"$@\" --session one; }; trap 'q stop' EXIT; set -e; "
         "q load \"$0\" || for _ in {1..50}; do q status && break; sleep 0.2; done; %s",
         commands);
 
-    return output_of(
-        run(WORDS("env", format("NODE=%s", consumer("node")), "PROFILER_CLI_NO_SYMBOLICATE=1",
-                  format("PROFILER_CLI_SESSION_DIR=%s", scratch("sessions")), "bash", "-c", script, file)));
+    return output_of(run(WORDS("env", format("NODE=%s", consumer("node")), "PROFILER_CLI_NO_SYMBOLICATE=1",
+                               format("PROFILER_CLI_SESSION_DIR=%s", scratch(format("%d", sessions++))),
+                               "bash", "-c", script, file)));
 }
 
 Test(exports, the_firefox_profiler_agrees)

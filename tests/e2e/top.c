@@ -16,6 +16,8 @@ static void open_shell(int width, int height)
 {
     tmux_start(width, height);
     type_line(SHELL_SET_UP);
+    /* A line that is typed ahead would put this prompt in front of its output. */
+    await_screen("\\n\\$ ?\\n*\\z");
 }
 
 static struct child *view_shop(const char *environment, const char *options)

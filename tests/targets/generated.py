@@ -35,7 +35,7 @@ def ready():
 def call_forever(function, *more):
     ready()
     while True:
-        function(50000000, *more)
+        function(2000000000, *more)
 
 
 def count_down(line="%x 6 count down\n", kind=Counter):
@@ -167,7 +167,7 @@ def nested():
 
 
 def in_python(n):
-    for _ in range(1000000):
+    for _ in range(n // 100):
         pass
 
 
@@ -196,7 +196,7 @@ def thirds():
     announce("%x 6 count down\n" % base)
     ready()
     while True:
-        for work in generate, lambda: Counter(base)(1000000), lambda: in_python(0):
+        for work in generate, lambda: Counter(base)(1000000), lambda: in_python(100000000):
             end = time.monotonic() + 1
             while time.monotonic() < end:
                 work()

@@ -30,7 +30,7 @@ def in_libm(n):
 
 
 def in_python():
-    return sum(i * i for i in range(200000))
+    return sum(i * i for i in range(2000000))
 
 
 @numba.njit
@@ -74,7 +74,7 @@ def main():
     work(1)
     print("ready", flush=True)
     while True:
-        work(3000000)
+        work(30000000)
 
 
 main()

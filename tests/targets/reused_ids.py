@@ -26,10 +26,17 @@ def next_id_is(number):
         last.write(str(number - 1))
 
 
+def has_attached(pid):
+    try:
+        return any("schedstat" in os.readlink(entry) for entry in os.scandir(f"/proc/{pid}/fd"))
+    except FileNotFoundError:  # closed since it was listed
+        return False
+
+
 def suspended_profiler(pid):
     command = [sys.argv[2], "record", "-p", str(pid), "-t", "-f", "folded", "-o", sys.argv[3]]
     profiler = subprocess.Popen(command, preexec_fn=os.setpgrp)  # an orphaned group cannot be suspended
-    while not any("schedstat" in os.path.realpath(entry) for entry in os.scandir(f"/proc/{profiler.pid}/fd")):
+    while not has_attached(profiler.pid):
         time.sleep(0.01)
     spin(0.3)
     profiler.send_signal(signal.SIGTSTP)

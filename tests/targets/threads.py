@@ -35,6 +35,11 @@ def spin_without_gil():
     libc.pthread_spin_lock(ctypes.byref(lock))
 
 
+def cpu_ticks(tid):
+    with open("/proc/self/task/%d/stat" % tid) as stat:
+        return int(stat.read().split(")")[-1].split()[11])
+
+
 class Subclassed(threading.Thread):
     def run(self):
         vars(self)  # moves its attributes into a real dict
@@ -42,16 +47,17 @@ class Subclassed(threading.Thread):
 
 
 background(sleep, name="sleeper")
-background(want_gil, name="contender")
 background(spin_without_gil, name="native")
 renamed = Subclassed()
 renamed.daemon = True
 renamed.name = "线程 ü"
 renamed.start()
 register()
+while len(tids) < 4 or cpu_ticks(tids["native"]) < 3:
+    time.sleep(0.01)
+background(want_gil, name="contender")  # last, as it would hold up the others
 while len(tids) < 5:
     time.sleep(0.01)
-time.sleep(0.1)
 say(tids)
 holding_gil.read(0, ctypes.create_string_buffer(1), 1)
 holding_gil._exit(0)

@@ -55,15 +55,14 @@ static struct cfi_row row_at(uint64_t address)
 Test(jitdump, reads_what_node_writes)
 {
     const char *script = keep(g_canonicalize_filename("tests/targets/hot.js", NULL));
-    struct child *node =
-        start_ready(WORDS("env", "-C", scratch(""), "node", "--perf-prof", "--perf-basic-prof",
-                          "--perf-prof-unwinding-info", "--interpreted-frames-native-stack", script));
+    struct child *node = start_ready(WORDS("env", "-C", scratch(""), "node", "--single-threaded",
+                                           "--perf-prof", "--perf-basic-prof", "--perf-prof-unwinding-info",
+                                           "--interpreted-frames-native-stack", script));
     const char *map = format("/tmp/perf-%d.map", node->pid);
     const char *text = read_file(map), *line = g_strrstr(text, "*hotLoop");
     unsigned in_loop = 0, with_rule = 0;
     char *rest;
 
-    unlink(map);
     cr_assert(line && open_source(node->pid));
     while (line > text && line[-1] != '\n')
         line--;
@@ -91,7 +90,6 @@ Test(jitdump, reads_what_cpython_writes)
     unsigned found = 0;
 
     cr_expect(!open_source(target->pid), "trampolines are no JIT");
-    unlink(format("/tmp/jit-%d.dump", target->pid));
 
     g_autoptr(Maps) maps = maps_read(runtime.process);
     for (const struct mapping *mapping = maps->mappings; mapping < maps->mappings + maps->count; mapping++)

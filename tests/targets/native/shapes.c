@@ -62,7 +62,8 @@ FRAME void recurse(int depth) // NOLINT(misc-no-recursion): that is its purpose
 {
     if (depth > 0)
         recurse(depth - 1);
-    else if (depth == 0)
+    /* The way down and up again takes longer than one call. */
+    for (int i = 0; depth == 0 && i < 10000; i++)
         spin_inlined();
     sink++;
 }
