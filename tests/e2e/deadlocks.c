@@ -127,7 +127,7 @@ ON_PYTHON(deadlocks, are_not_made_of_different_moments, 3_14t, "3.14t")
 Test(deadlocks, a_system_call_names_its_socket_or_file)
 {
     struct child *target = start(WORDS(any_python(), "tests/targets/deadlocks.py", "files"));
-    const char *socket = read_line(target);
+    const char *socket = read_ready(target);
 
     expect_contains(text_at(dump_until(target, "poll", WORDS("threads", "a", "syscall", "name")), "threads",
                             "a", "syscall", "on"),

@@ -1,5 +1,6 @@
 /* Each failure has its own message, with the remedy. */
 #include <sys/ptrace.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "support/hosts.h"
@@ -30,7 +31,7 @@ Test(failures, a_zombie)
 {
     struct child *ended = start(WORDS("true"));
 
-    g_usleep(200000);
+    cr_assert_eq(waitid(P_PID, ended->pid, &(siginfo_t){0}, WEXITED | WNOWAIT), 0);
     expect_every_command_fails(ended->pid_text, "ended", ended->pid_text);
 }
 
@@ -42,7 +43,7 @@ Test(failures, not_python)
 Test(failures, a_thread_id)
 {
     struct child *target = start(WORDS(any_python(), "tests/targets/threads.py"));
-    long tid = number_member(parse_json(read_line(target)), "sleeper");
+    long tid = number_member(parse_json(read_ready(target)), "sleeper");
 
     expect_every_command_fails(format("%ld", tid), "is a thread of process", format("-p %d", target->pid));
 }

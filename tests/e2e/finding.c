@@ -154,7 +154,7 @@ Test(finding, a_library_linked_at_an_address_and_then_deleted)
         start_ready(as_ordinary_user(WORDS(scratch("host"), "load", copy_to_scratch(library, "libfirst.so"),
                                            "run", library, home_of(SYSTEM), embedded_code("main"))));
 
-    read_line(moved);
+    read_ready(moved);
     look_as_ordinary_user();
     expect_embedded(moved->pid);
     cr_assert_eq(unlink(library), 0);
@@ -212,7 +212,7 @@ Test(finding, a_library_that_is_also_mapped_as_a_file_and_loaded_unused)
                                              home_of(SYSTEM), embedded_code("main"), "map", library, "load",
                                              copy_to_scratch(library, "libpython.so")));
 
-    read_line(target);
+    read_ready(target);
     expect_embedded(target->pid);
 }
 
@@ -289,7 +289,7 @@ Test(finding, two_versions_side_by_side)
         start_ready(WORDS(build_plugin_host(), "run", library_of(first), home_of(first),
                           embedded_code("spin"), "run", library_of(second), home_of(second), OTHER_SPINNER));
 
-    read_line(target);
+    read_ready(target);
     expect_both_spin(target, first, second);
 }
 
@@ -299,7 +299,7 @@ Test(finding, one_library_loaded_twice)
     struct child *target = start_ready(WORDS(build_plugin_host(), "run", library, home, embedded_code("spin"),
                                              "apart", library, home, OTHER_SPINNER));
 
-    read_line(target);
+    read_ready(target);
     expect_both_spin(target, SYSTEM, SYSTEM);
 }
 

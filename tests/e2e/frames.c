@@ -62,7 +62,7 @@ static void expect_thread(const json_t *process, const json_t *tids, const char 
 TEST_EVERY_PYTHON(frames, threads_have_ids_names_and_states)
 {
     struct child *target = start(WORDS(interpreter, "tests/targets/threads.py"));
-    const json_t *tids = parse_json(read_line(target)), *process;
+    const json_t *tids = parse_json(read_ready(target)), *process;
     bool has_gil = !is_free_threaded(interpreter);
 
     /* The main thread has yet to block, and a contender wakes every few milliseconds to ask again. */

@@ -41,7 +41,8 @@ static struct child *start_sampling(const struct child *target)
     struct child *profiler =
         start_pyframetop("record", "-r", "10000", "-o", scratch("out.folded"), "-p", target->pid_text);
 
-    g_usleep(200000);
+    await_attached(profiler);
+    g_usleep(50000);
     return profiler;
 }
 
@@ -127,7 +128,7 @@ Test(harmless, it_runs_on_while_we_are_suspended)
         any_python(), "-c", "import os, sys; os.setpgid(0, 0); os.execv(sys.argv[1], sys.argv[1:])",
         built("pyframetop"), "record", "-r", "100000", "-o", scratch("out.folded"), "-p", target->pid_text));
 
-    g_usleep(500000);
+    await_attached(profiler);
     for (int i = 0; i < 30; i++) {
         kill(profiler->pid, SIGTSTP);
         await_state(profiler, "T");

@@ -1,5 +1,5 @@
 /* Real JITs and hooks. Each workload spends nearly all its time in a stack that is known beforehand. */
-#include <unistd.h>
+#include <signal.h>
 
 #include "support/jit.h"
 #include "support/native.h"
@@ -40,7 +40,7 @@ static void check_cpython(const char *version)
                  ";\\[jit compile](;\\[gc])?$", 100);
 
     struct child *sleeper = start_traces(version, "sleeper");
-    read_line(sleeper);
+    read_ready(sleeper);
     expect_among(record_names(sleeper, WORDS("--idle")).out, "", MAIN "sleeper_\\[j];nap$", 99);
     cr_expect(g_regex_match_simple("\\)_\\[j\\]  \\(line approximate\\)\n +\\| .*\n    main \\(",
                                    pyframetop("dump", "-p", sleeper->pid_text).out, 0, 0));
@@ -172,7 +172,7 @@ Test(jits, hook_on_3_15)
     check_hook("3.15");
 }
 
-static void check_trampolines(const char *version, const char *option, const char *file)
+static void check_trampolines(const char *version, const char *option)
 {
     struct child *target =
         start_ready(WORDS(python(version), "-X", option, "tests/targets/traces.py", "loop"));
@@ -184,11 +184,10 @@ static void check_trampolines(const char *version, const char *option, const cha
     cr_expect_eq(folded_count(record_names(target, WORDS("--native")).out, "_\\[j]|unknown jit|py::"), 0);
     expect_contains(pyframetop("dump", "--frames", "-p", target->pid_text).out, "through a perf trampoline");
     kill(target->pid, SIGKILL);
-    unlink(format("/tmp/%s-%d.%s", file, target->pid, *file == 'p' ? "map" : "dump"));
 }
 
 Test(jits, perf_trampolines_are_not_jit_code)
 {
-    check_trampolines("3.12", "perf", "perf");
-    check_trampolines("3.14", "perf_jit", "jit");
+    check_trampolines("3.12", "perf");
+    check_trampolines("3.14", "perf_jit");
 }

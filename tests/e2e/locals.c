@@ -24,7 +24,7 @@ TEST_EVERY_PYTHON(locals, read_as_repr_does_but_bounded_and_masked)
         {"kind", "<class Account>"},
     };
     struct child *target = start(WORDS(interpreter, "tests/targets/values.py"));
-    json_t *expected = parse_json(read_line(target)), *value;
+    json_t *expected = parse_json(read_ready(target)), *value;
     const char *name;
 
     dump_until(target, "read", WORDS("threads", "MainThread", "syscall", "name"));

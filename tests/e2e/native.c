@@ -52,8 +52,8 @@ WHEN_STRIPPED(system, "system")
 
 TEST_EVERY_PYTHON(native, frames_are_never_misplaced_in_quick_calls)
 {
-    const char *folded = record_folded(start_target(interpreter, "native/twins.py", build_shapes()), "-n",
-                                       "-r", "2000", "-d", "0.6");
+    const char *folded =
+        record_native_at(start_target(interpreter, "native/twins.py", build_shapes()), 2000, "0.6");
 
     cr_expect_gt(folded_count(folded, "a_leaf|call_back"), 0);
     cr_expect_eq(folded_count(folded, "a_leaf"), folded_count(folded, PYTHON(";a") CALL_BACK "a_leaf"), "%s",
@@ -154,7 +154,7 @@ Test(native, a_failed_unwind_keeps_the_python_frames_and_is_counted)
 Test(native, a_very_deep_stack_keeps_both_ends)
 {
     const struct child *target = start_calling(build_shapes(), "spin_far_down");
-    const char *folded = record_folded(target, "-n", "-r", "20", "-d", "0.5");
+    const char *folded = record_native_at(target, 200, "0.3");
 
     cr_expect(g_str_has_prefix(folded, "<module> "));
     expect_contains(folded, ");[truncated];recurse (");
@@ -185,11 +185,9 @@ Test(native, a_sleeper_is_never_woken)
 {
     const struct child *target = start_calling(build_shapes(), "sleep_under_alloca");
     const char *counters = format("/proc/%d/schedstat", target->pid);
-
-    g_usleep(200000);
-
     const char *before = read_file(counters);
     const char *folded = record_folded(target, "-n", "-i", "-d", "2.5");
+
     expect_share(folded, "sleep_with_buffer", 100);
     cr_expect_geq(folded_count(folded, ""), 200, "it is counted throughout: %s", folded);
     cr_expect_str_eq(read_file(counters), before);
@@ -198,9 +196,6 @@ Test(native, a_sleeper_is_never_woken)
 Test(native, dump_gives_each_frames_place)
 {
     const struct child *target = start_calling(build_shapes(), "sleep_under_alloca");
-
-    g_usleep(200000);
-
     const json_t *process = json_array_get(
         json_object_get(parse_json(pyframetop("dump", "-nj", "-p", target->pid_text).out), "processes"), 0);
     const json_t *frames = json_object_get(thread_named(process, "MainThread"), "frames"), *frame;

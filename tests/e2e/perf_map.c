@@ -159,6 +159,7 @@ Test(perf_map, notices_a_jit_that_starts_during_the_run)
     struct child *profiler = start_pyframetop("record", "-p", target->pid_text, "-r", "1000", "-d", "1.5",
                                               "-f", "folded", "-o", "-");
 
+    await_attached(profiler);
     g_usleep(300000);
     send_line(target, "");
     expect_among(finish(profiler).out, "", ";count down_\\[j]$", 98);

@@ -70,7 +70,7 @@ static void open_directory(void)
 /* One has a link to its debug file, and two have the name of their supplement. */
 static void build_libraries(void)
 {
-    const char *linked = build_shapes(), *debug_file = scratch("shapes.debug");
+    const char *linked = build_lingering_shapes(), *debug_file = scratch("shapes.debug");
 
     must_run(WORDS("cp", linked, scratch("libone.so")));
     must_run(WORDS("cp", linked, scratch("libtwo.so")));
@@ -154,7 +154,7 @@ Test(privilege, the_supplement_that_an_interpreter_names)
 /* As in a container: without these capabilities, a library can only be found by its path. */
 Test(privilege, a_link_in_place_of_a_library)
 {
-    const char *library = build_shapes();
+    const char *library = build_lingering_shapes();
 
     cr_assert_eq(link(library, scratch("closed/library")), 0);
 

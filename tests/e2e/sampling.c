@@ -7,10 +7,8 @@
 Test(sampling, only_running_threads_count_unless_idle_is_given)
 {
     struct child *target = start_target(any_python(), "crowd.py", "300");
-    const char *wall, *cpu;
+    const char *cpu = record_folded(target, "-d", "0.3"), *wall;
 
-    g_usleep(100000);
-    cpu = record_folded(target, "-d", "0.3");
     cr_expect_gt(folded_count(cpu, "work"), 0);
     cr_expect_eq(folded_count(cpu, "parked"), 0);
     wall = record_folded(target, "-d", "2.5", "--idle");
@@ -60,6 +58,7 @@ Test(sampling, a_thread_that_wakes_among_sleepers_is_noticed)
     struct child *profiler =
         start_pyframetop("record", "-d", "1.5", "-f", "folded", "-o", "-", "-p", target->pid_text);
 
+    await_attached(profiler);
     g_usleep(500000);
     send_line(target, "");
     cr_expect_gt(folded_count(finish(profiler).out, "riser \\(late_riser.py:10\\)"), 10);

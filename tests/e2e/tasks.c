@@ -4,7 +4,7 @@
 static void compare_tasks(const char *interpreter, const char *variant)
 {
     struct child *target = start(WORDS(interpreter, "tests/targets/tasks.py", variant));
-    json_t *expected = parse_json(read_line(target)), *frames;
+    json_t *expected = parse_json(read_ready(target)), *frames;
     const json_t *tasks = at(dump_process(target), "tasks");
     const char *name;
 
@@ -83,7 +83,7 @@ static void on_uvloop(const char *interpreter)
 static void greenlets_have_their_stacks(const char *interpreter)
 {
     struct child *target = start(WORDS(interpreter, "tests/targets/greenlets.py"));
-    json_t *expected = parse_json(read_line(target)), *frames;
+    json_t *expected = parse_json(read_ready(target)), *frames;
     const json_t *process = dump_until(target, "sleeping", WORDS("threads", "MainThread", "state"));
     const char *name;
 

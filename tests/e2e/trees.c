@@ -82,14 +82,11 @@ Test(trees, a_child_that_becomes_python_late)
         FAIR_SHARE);
 }
 
-/* It has attached once it holds a thread's counters open. */
 static struct child *start_recording(const struct child *target)
 {
     struct child *profiler = start_pyframetop(RECORD, "-p", target->pid_text);
 
-    run(WORDS("sh", "-c",
-              "until ls -l /proc/$0/fd | grep -q schedstat || ! [ -e /proc/$0/exe ]; do sleep 0.01; done",
-              profiler->pid_text));
+    await_attached(profiler);
     return profiler;
 }
 

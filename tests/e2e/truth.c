@@ -43,7 +43,7 @@ static void count_impossible(struct tally *tally, const char *interpreter, const
                              const char *threads, const char *mode)
 {
     struct child *target = start(WORDS(interpreter, "tests/targets/restless.py", workload, threads));
-    g_auto(GStrv) possible = g_strsplit(read_line(target), " ", 0);
+    g_auto(GStrv) possible = g_strsplit(read_ready(target), " ", 0);
     g_auto(GStrv) lines = g_strsplit(record_folded(target, "-i", "-r", "20000", "-d", "0.4", mode), "\n", 0);
 
     kill(target->pid, SIGKILL);
@@ -127,12 +127,10 @@ TEST_EVERY_PYTHON(truth, at_every_instruction_the_stack_is_possible_or_refused)
 {
     for (const char *const *workload = WORKLOADS; *workload; workload++) {
         struct child *target = start(WORDS(interpreter, "tests/targets/restless.py", *workload));
-        g_auto(GStrv) possible = g_strsplit(read_line(target), " ", 0);
-
-        g_usleep(30000);
-
+        g_auto(GStrv) possible = g_strsplit(read_ready(target), " ", 0);
         g_autoptr(GHashTable) stacks = stacks_at_each_step(target);
         g_autofree const char **stack = (const char **)g_hash_table_get_keys_as_array(stacks, NULL);
+
         cr_expect_geq(g_hash_table_size(stacks), 6);
         for (size_t i = 0; stack[i]; i++)
             cr_expect(is_possible(stack[i], possible), "%s", stack[i]);
@@ -154,6 +152,9 @@ TEST_EVERY_PYTHON(truth, recycled_code_never_shows_its_old_name)
         const char *folded = record_folded(target, "-r", "2000", "-d", "0.6");
         long right = 0;
 
+        /* Without the GIL nearly all the time goes to the collector. */
+        for (int round = 0; round < 10 && folded_count(folded, ";made_") <= 20; round++)
+            folded = format("%s%s", folded, record_folded(target, "-r", "2000", "-d", "0.6"));
         for (int n = 0; n < 7; n++)
             right += folded_count(
                 folded, format("caller_%d \\(<string>:1\\);made_%d \\(<made %d>:(1|%d)\\)", n, n, n, n + 2));

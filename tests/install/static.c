@@ -32,7 +32,7 @@ Test(standalone, records_a_command)
 
 Test(standalone, does_every_command_in_a_bare_root)
 {
-    const char *root = bare_root(), *pid = start_calling(build_shapes(), "spin_inlined")->pid_text;
+    const char *root = bare_root(), *pid = start_calling(build_lingering_shapes(), "spin_inlined")->pid_text;
 
     expect_contains(must_run(in_root(root, "dump", "-p", pid, "--native")), "spin_inlined (shapes.c:");
     must_run(in_root(root, "record", "-p", pid, "--native", "-d", "1", "-o", "run.pb.gz", "-o", "run.html"));

@@ -44,7 +44,7 @@ static void *serve(G_GNUC_UNUSED void *unused)
 
 const struct child *start_debuginfod_and_target(int delay_us)
 {
-    const char *library = build_library("libshapes.so", SHAPES_SOURCE, "-g",
+    const char *library = build_library("libshapes.so", SHAPES_SOURCE, "-g", LINGER,
                                         "-Wl,--build-id=0x0123456789abcdef0123456789abcdef01234567");
 
     cr_assert(g_file_get_contents(library, &server.content, &server.size, NULL));

@@ -86,8 +86,7 @@ const char *record_until(int pid, const char *awaited, const char *option)
         struct outcome outcome = look("record", "-f", "folded", "-o", "-", "-r", "500", "-d", "0.1", "-p",
                                       format("%d", pid), option);
 
-        cr_assert_eq(outcome.status, 0, "%s", outcome.err);
-        folded = format("%s%s", folded, outcome.out);
+        folded = format("%s%s", folded, without_late_stops(outcome, 500));
     }
     cr_expect_geq(folded_count(folded, awaited), ENOUGH_SAMPLES, "%s is not in:\n%.3000s", awaited, folded);
     return folded;

@@ -1,5 +1,7 @@
 #include "support/jit.h"
 
+#include "support/native.h"
+
 enum {
     ENOUGH = 700,
     MAX_ROUNDS = 10,
@@ -18,10 +20,10 @@ struct outcome record_names(const struct child *target, const char *const *optio
     g_auto(GStrv) argv = g_strv_builder_end(builder);
     for (int round = 0; round < MAX_ROUNDS && folded_count(all.out, "") < ENOUGH; round++) {
         struct outcome one = run((const char *const *)argv);
+        const char *folded = without_late_stops(one, 1000);
 
-        cr_assert_eq(one.status, 0, "%s", one.err);
-        all.out = format("%s%s", all.out,
-                         (char *)keep(g_regex_replace_literal(place, one.out, -1, 0, "", 0, NULL)));
+        all.out =
+            format("%s%s", all.out, (char *)keep(g_regex_replace_literal(place, folded, -1, 0, "", 0, NULL)));
         all.err = one.err;
     }
     return all;

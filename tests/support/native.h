@@ -18,11 +18,21 @@ const char *must_run(const char *const *argv);
 /* tests/targets/native/shapes.c, with DWARF. */
 const char *build_shapes(void);
 
+/* The same, but each call lasts a second or so: a single look finds the thread inside. */
+const char *build_lingering_shapes(void);
+#define LINGER "-DTURNS(usually)=2000000000"
+
 /* Starts Python calling a function of a library again and again. */
 struct child *start_calling(const char *library, const char *function);
 
-/* Folded output of a short `record --native`. */
-const char *record_native(const struct child *target);
+/* The folded output of a `record` at this rate, less the samples for which the machine kept the thread from
+ * stopping. Those end in [unwind failed], and each shows in the summary as 20 ms of dropped ticks. No more
+ * are taken out than the summary accounts for. */
+const char *without_late_stops(struct outcome outcome, int rate);
+
+/* Folded output of `record --native`, without_late_stops(). */
+const char *record_native_at(const struct child *target, int rate, const char *seconds);
+const char *record_native(const struct child *target); /* a short one */
 
 /* At least this percentage of the samples match the regular expression. */
 void expect_share(const char *folded, const char *pattern, int percent);

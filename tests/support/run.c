@@ -8,7 +8,8 @@
 #include <unistd.h>
 
 enum {
-    TEST_TIMEOUT_S = 180
+    TEST_TIMEOUT_S = 180,
+    WELL_UNDER_WAY_NS = 6000000, /* longer than a thread may keep the GIL from another */
 };
 
 static GPtrArray *kept, *children;
@@ -29,6 +30,9 @@ static void clean_up(void)
             kill(child->pid, SIGKILL);
             waitpid(child->pid, NULL, 0);
         }
+        /* A later process may get its id. */
+        unlink(format("/tmp/perf-%d.map", child->pid));
+        unlink(format("/tmp/jit-%d.dump", child->pid));
     }
     if (scratch_directory)
         nftw(scratch_directory, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
@@ -140,11 +144,70 @@ struct outcome run(const char *const *argv)
     return finish(start(argv));
 }
 
+/* Empty if the thread is gone. */
+static char *thread_file(const char *thread, const char *name)
+{
+    g_autofree char *path = g_build_filename(thread, name, NULL);
+    char *text = NULL;
+
+    return g_file_get_contents(path, &text, NULL, NULL) ? text : g_strdup("");
+}
+
+static bool is_running(const char *thread)
+{
+    g_autofree char *status = thread_file(thread, "status");
+
+    return strstr(status, "\nState:\tR") || strstr(status, "\nState:\tD");
+}
+
+static long time_run(const char *thread)
+{
+    g_autofree char *counters = thread_file(thread, "schedstat");
+
+    return strtol(counters, NULL, 10);
+}
+
+static void await_threads(long pid) // NOLINT(misc-no-recursion): over a tree of processes
+{
+    g_autoptr(GDir) threads = g_dir_open(format("/proc/%ld/task", pid), 0, NULL);
+
+    for (const char *tid; threads && (tid = g_dir_read_name(threads));) {
+        const char *thread = format("/proc/%ld/task/%s", pid, tid);
+
+        /* A kernel that does not count says 0. */
+        for (long before = time_run(thread);
+             before && is_running(thread) && time_run(thread) - before < WELL_UNDER_WAY_NS;)
+            g_usleep(1000);
+
+        char *rest = keep(thread_file(thread, "children"));
+        for (long child; (child = strtol(rest, &rest, 10));)
+            await_threads(child);
+    }
+}
+
+const char *read_ready(struct child *child)
+{
+    const char *line = read_line(child);
+
+    /* In the first round a thread may have slept only because another had the GIL. */
+    await_threads(child->pid);
+    await_threads(child->pid);
+    return line;
+}
+
+void await_attached(const struct child *profiler)
+{
+    /* By then it holds a thread's counters open. */
+    run(WORDS("sh", "-c",
+              "until ls -l /proc/$0/fd | grep -q schedstat || ! [ -e /proc/$0/exe ]; do sleep 0.01; done",
+              profiler->pid_text));
+}
+
 struct child *start_ready(const char *const *argv)
 {
     struct child *child = start(argv);
 
-    read_line(child);
+    read_ready(child);
     return child;
 }
 

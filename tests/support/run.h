@@ -46,7 +46,14 @@ void need_root(void);
 const char *python(const char *name);
 const char *any_python(void);
 
-/* Starts a program that prints a line once it is ready, and waits for that line. */
+/* Reads a line, and waits for the program to get past printing it: until each thread, of its descendants too,
+ * is asleep or has run for some milliseconds more. */
+const char *read_ready(struct child *child);
+
+/* Waits until a pyframetop has found its target. */
+void await_attached(const struct child *profiler);
+
+/* Starts a program that prints a line once it is ready, and reads that with read_ready(). */
 struct child *start_ready(const char *const *argv);
 #define start_target(interpreter, script, ...)                                                               \
     start_ready(WORDS(interpreter, ("tests/targets/" script), ##__VA_ARGS__))
