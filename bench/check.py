@@ -83,14 +83,19 @@ def compare(args: argparse.Namespace, olds: list[Runs], news: list[Runs], scratc
     return [json.loads(subprocess.run(command, capture_output=True).stdout) for command in commands]
 
 
+def share_of(runs: list[Path], function: str) -> float:
+    snapshots = [json.loads(run.read_text()) for run in runs]
+    return float(sum(snapshot["functions"][function]["total_cpu"][0] for snapshot in snapshots)
+                 / sum(snapshot["runs"][0]["cpu"] for snapshot in snapshots))
+
+
 def describe(runs: list[Path], function: str) -> str:
     snapshots = [json.loads(run.read_text()) for run in runs]
     cpu = [snapshot["runs"][0]["cpu"] for snapshot in snapshots]
     elapsed = statistics.mean(snapshot["runs"][0]["elapsed"] for snapshot in snapshots)
-    share = sum(snapshot["functions"][function]["total_cpu"][0] for snapshot in snapshots) / sum(cpu)
     mean = statistics.mean(cpu)
     return (f"{len(runs)} runs of {mean / 1000:.1f} s CPU (±{statistics.stdev(cpu) / mean:.0%}) "
-            f"in {elapsed / 1000:.1f} s, share {share:.1%}")
+            f"in {elapsed / 1000:.1f} s, share {share_of(runs, function):.1%}")
 
 
 def report(args: argparse.Namespace, program: str, old_pool: Path, new_pool: Path, scratch: Path) -> None:
@@ -98,8 +103,10 @@ def report(args: argparse.Namespace, program: str, old_pool: Path, new_pool: Pat
     patterns = [(old_pool, "same"), (new_pool, "same"), (new_pool, "slowed")]
     runs = [sorted(pool.glob(f"{program}-{kind}-*.json")) for pool, kind in patterns]
     olds, sames, sloweds = (sets_of(each, chance) for each in runs)
+    same, slowed = (share_of(each, SLOWED[program]) for each in runs[1:])
     print(f"{program}, {old_pool.name} against {new_pool.name}")
     print(f"  same    {describe(runs[1], SLOWED[program])}\n  slowed  {describe(runs[2], SLOWED[program])}")
+    print(f"  which is {slowed / (1 - slowed) / (same / (1 - same)) - 1:.0%} slower, against the rest")
 
     results = compare(args, olds, sames, scratch)
     verdicts = Counter(result["verdict"] for result in results)

@@ -39,12 +39,12 @@ def run_yaml() -> None:
         yaml.compose(text)
 
 
-# The program, the module and name of its function, and how many calls in 16 are repeated. A repeated call
-# finds the caches warm, so a function that touches much memory needs more than 4.
+# The program, the module and name of its function, and how many calls in 32 are repeated. A repeated call
+# finds the caches warm, so a function that touches much memory needs more than 8.
 PROGRAMS: dict[str, tuple[Callable[[], None], str, str, int]] = {
-    "pytest": (run_pytest, "ast", "copy_location", 6),
-    "docutils": (run_docutils, "docutils.frontend", "OptionParser.__init__", 5),
-    "yaml": (run_yaml, "yaml.emitter", "Emitter.analyze_scalar", 4),
+    "pytest": (run_pytest, "ast", "copy_location", 10),
+    "docutils": (run_docutils, "docutils.frontend", "OptionParser.__init__", 10),
+    "yaml": (run_yaml, "yaml.emitter", "Emitter.analyze_scalar", 9),
 }
 
 
@@ -55,7 +55,7 @@ def wrap(module: str, name: str, repeated: int) -> None:
     for part in classes:
         owner = getattr(owner, part)
     function = getattr(owner, attribute)
-    repeats = itertools.cycle([(call + 1) * repeated % 16 < repeated for call in range(16)])
+    repeats = itertools.cycle([(call + 1) * repeated % 32 < repeated for call in range(32)])
 
     def wrapper(*args: Any, **kwargs: Any) -> Any:
         if next(repeats):

@@ -210,8 +210,6 @@ static bool is_below(const struct comparison *comparison, uint32_t function, uin
     return false;
 }
 
-#define regression_at(comparison, index) (&g_array_index((comparison)->regressions, struct regression, index))
-
 /* Whether the rest of a function has grown along with the parts of it that are named. */
 static bool grew_throughout(const struct comparison *comparison, uint32_t function)
 {
@@ -228,7 +226,7 @@ static bool grew_throughout(const struct comparison *comparison, uint32_t functi
     }
 
     struct change rest = {whole->before - named.before, whole->after - named.after, .error = 0};
-    if (named.before <= 0 || rest.before <= 0)
+    if (named.before <= 0 || rest.before <= (1 - NEARLY_ALL) * whole->before)
         return false;
     rest.error =
         whole->error * sqrt(MAX(1 - pow(named.error / whole->error, 2), rest.before / whole->before));

@@ -20,7 +20,7 @@ struct trials {
 };
 
 struct tallies {
-    int alarms, named_alone, inconclusive, covered;
+    int alarms, named, named_alone, inconclusive, covered;
     double slowness, runs_needed; /* means */
 };
 
@@ -39,6 +39,8 @@ static struct tallies try_with(struct trials trials, double true_growth)
 
         tallies.alarms += found->regressions->len > 0;
         tallies.named_alone += found->regressions->len == 1 && regression_at(found, 0)->function == culprit;
+        for (guint j = 0; j < found->regressions->len; j++)
+            tallies.named += regression_at(found, j)->function == culprit;
         tallies.inconclusive += found->runs_needed > 0;
         tallies.runs_needed += found->runs_needed / count;
         tallies.slowness += found->runner.slowness / count;
@@ -128,6 +130,21 @@ static const char *spread_out(int leaves, double each)
 Test(comparison, time_spread_over_small_callees_is_laid_to_their_caller)
 {
     expect_at_least(try(spread_out(30, 10), spread_out(30, 14), "parse (app.py)").named_alone, 95);
+}
+
+static const char *parser(int own, int scan, int check)
+{
+    return WITH(format(PARSE " %d\n" PARSE ";scan (app.py) %d\n" PARSE ";check (app.py) %d\n" LOAD
+                             "read (app.py) 300\n",
+                       own, scan, check));
+}
+
+Test(comparison, a_callee_is_named_if_it_grew_alone_and_its_caller_if_all_of_that_grew)
+{
+    const char *old = parser(80, 160, 80);
+
+    expect_at_least(try(old, parser(100, 200, 100), "parse (app.py)").named, 85);
+    expect_at_least(try(old, parser(80, 240, 80), "scan (app.py)").named_alone, 95);
 }
 
 Test(comparison, changes_of_shape_that_add_no_time_are_no_regressions)
