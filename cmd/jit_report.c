@@ -39,8 +39,8 @@ char *jit_report_split(const uint64_t samples[TIME_KINDS], const struct run_fact
         running += samples[kind];
     for (enum time_kind kind = 0; kind < TIME_WAITING; kind++)
         if (samples[kind])
-            g_string_append_printf(text, "%s %.1f%% %s%s", text->len ? "," : ";",
-                                   100 * (double)samples[kind] / (double)running, time_kind_name(kind),
-                                   kind == TIME_INTERPRETED && !facts->native ? " or native" : "");
+            g_string_append_printf(text, "%s %.1f%% %s", text->len ? "," : ";",
+                                   100 * (double)samples[kind] / (double)running,
+                                   time_kind_name_in(kind, facts));
     return g_string_free(text, FALSE);
 }

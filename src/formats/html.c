@@ -52,7 +52,7 @@ static json_t *describe_frame_kinds(void)
     return kinds;
 }
 
-static json_t *describe_time_kinds(void)
+static json_t *describe_time_kinds(const struct run_facts *facts)
 {
     static const enum frame_color colors[TIME_WAITING] = {
         [TIME_INTERPRETED] = COLOR_PYTHON, [TIME_JIT_CODE] = COLOR_JIT, [TIME_JIT_COMPILE] = COLOR_COMPILE,
@@ -61,7 +61,7 @@ static json_t *describe_time_kinds(void)
     json_t *kinds = json_array();
 
     for (enum time_kind kind = 0; kind < TIME_WAITING; kind++)
-        json_array_append_new(kinds, describe_color(colors[kind], time_kind_name(kind)));
+        json_array_append_new(kinds, describe_color(colors[kind], time_kind_name_in(kind, facts)));
     return kinds;
 }
 
@@ -135,7 +135,7 @@ static const char *write_profile(const struct document *document, const char *re
         json_pack("{sb so so so so so so so}", "timed",
                   !facts->untimed && facts_sample_time(facts) > 0 && aggregate->samples, "facts",
                   describe_facts(facts), "selection", describe_selection(document->selection), "frameKinds",
-                  describe_frame_kinds(), "timeKinds", describe_time_kinds(), "threads",
+                  describe_frame_kinds(), "timeKinds", describe_time_kinds(facts), "threads",
                   describe_threads(aggregate->profile), "strings", strings.texts, "sources",
                   document->sources ? html_excerpts(aggregate, document->sources, &paths) : json_null());
     rest = copy_up_to("{{about}}", rest, out);

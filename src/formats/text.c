@@ -93,7 +93,7 @@ static void print_kinds(const struct page *page, const struct profile *selected)
     for (enum time_kind kind = 0; kind < TIME_KINDS; kind++) {
         if (samples[kind]) {
             print_amount(page, samples[kind]);
-            fprintf(page->out, "  %s\n", time_kind_name(kind));
+            fprintf(page->out, "  %s\n", time_kind_name_in(kind, profile_read_facts(selected)));
         }
     }
 }

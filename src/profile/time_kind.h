@@ -16,6 +16,10 @@ enum time_kind {
 /* "interpreted", "JIT code", ... */
 const char *time_kind_name(enum time_kind kind);
 
+/* The same for a share of that run: without native frames, C code counts with the Python code that called it.
+ */
+const char *time_kind_name_in(enum time_kind kind, const struct run_facts *facts);
+
 /* TIME_KINDS for a marker that says nothing about the code. */
 enum time_kind time_kind_of_frame(const struct frame *frame);
 

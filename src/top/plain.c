@@ -41,7 +41,7 @@ static void print_heading(GString *out, const struct digest *digest, bool is_who
         all += digest->kinds[kind];
     for (enum time_kind kind = 0; kind < TIME_KINDS; kind++) {
         if (digest->kinds[kind]) {
-            g_string_append_printf(out, "%s %s %.1f%%", separator, time_kind_name(kind),
+            g_string_append_printf(out, "%s %s %.1f%%", separator, time_kind_name_in(kind, facts),
                                    100 * (double)digest->kinds[kind] / (double)all);
             separator = ",";
         }

@@ -72,6 +72,18 @@ Test(report, text_has_kinds_functions_lines_and_a_tree)
         "  66.0%     0.310 s    0.0%  main (app.py:1)\n  53.2%     0.250 s   21.3%   work (app.py:10)\n");
 }
 
+Test(report, does_not_call_unseen_native_code_interpreted)
+{
+    struct profile *profile = example_profile();
+
+    profile_facts(profile)->native = false;
+
+    const char *file = save(profile, "plain.pb.gz");
+    expect_contains(report(file), " s  interpreted or native\n");
+    expect_contains(report(file, "-f", "html"), "\"interpreted or native\"");
+    expect_contains(pyframetop("top", file).out, "Time: interpreted or native ");
+}
+
 Test(report, merges_along_the_wall_clock)
 {
     struct profile *later = example_profile();

@@ -126,10 +126,7 @@ export const runs = readRuns();
 
 /** @type {Kind[]} */
 export const timeKinds = [
-  ...about.timeKinds.map(({ style, name }) => ({
-    style,
-    name: style === "python" && !about.facts.native ? `${name} or native` : name,
-  })),
+  ...about.timeKinds,
   { style: "blocked", name: "waiting for the GIL" },
   { style: "asleep", name: "asleep" },
 ];
