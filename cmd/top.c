@@ -43,6 +43,9 @@ static bool check_file_options(const struct top *top, GError **error)
     if (top->target.pid || top->target.command || top->files[1])
         return fail(error, "unexpected argument '%s'. Give one of -p PID, -- COMMAND or a recording",
                     top->files[top->files[1] != NULL]);
+    if (g_str_has_suffix(top->files[0], ".py"))
+        return fail(error, "%s is a script, not a recording. To start it: pyframetop -- python %s",
+                    top->files[0], top->files[0]);
     return !(top->target.duration || top->interval_text || top->target.sampling.native) ||
            fail(error,
                 "--duration, --interval and --native are for sampling. Leave them out with a recording");

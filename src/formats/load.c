@@ -29,6 +29,29 @@ static bool is_binary(struct cursor bytes)
     return false;
 }
 
+static bool starts_with(struct cursor bytes, const char *start)
+{
+    const uint8_t *first = cursor_take(&bytes, strlen(start));
+
+    return first && !memcmp(first, start, strlen(start));
+}
+
+/* Our own outputs are the likeliest files to be given by mistake. */
+static bool check_is_no_export(struct cursor bytes, GError **error)
+{
+    static const char *const exports[] = {"<!doctype html>", "<!DOCTYPE html>", "<?xml ", "{\"",
+                                          "# callgrind format"};
+
+    if (starts_with(bytes, "{\n\"format\":"))
+        return fail(error, "it is a snapshot, which only check and diff read. 'snapshot --recording FILE' "
+                           "keeps a recording too");
+    for (size_t i = 0; i < G_N_ELEMENTS(exports); i++)
+        if (starts_with(bytes, exports[i]))
+            return fail(error, "it is a page or an export, which cannot be read back. Give a recording, a "
+                               "pprof file or folded stacks; 'record -o run.pb.gz' makes a recording");
+    return true;
+}
+
 static bool read_any(struct input *input, struct profile *profile, struct load *load, GError **error)
 {
     if (!input_fill(input, SNIFFED_BYTES, error))
@@ -41,8 +64,9 @@ static bool read_any(struct input *input, struct profile *profile, struct load *
         return fail(error, input->cut_short ? "the file is truncated. Copy it again" : "the file is empty");
     if (mark == 0xfeff || mark == 0xfffe)
         return fail(error, "it is UTF-16 text. Convert it with 'iconv -f UTF-16 -t UTF-8'");
-    return is_binary(input->bytes) ? pprof_read(input, profile, load, error)
-                                   : folded_read(input, profile, error);
+    return is_binary(input->bytes)
+               ? pprof_read(input, profile, load, error)
+               : check_is_no_export(input->bytes, error) && folded_read(input, profile, error);
 }
 
 struct profile *load_opened(struct input *input, struct load *load, GError **error)

@@ -158,6 +158,11 @@ Test(report, reads_what_py_spy_writes)
     cr_expect_null(strstr(report(file), "native"));
 }
 
+Test(report, top_tells_how_to_start_a_script)
+{
+    expect_refusal(pyframetop("top", "app.py"), "pyframetop -- python app.py");
+}
+
 Test(report, names_what_is_wrong_with_a_file)
 {
     static const char *const cases[][2] = {
@@ -170,6 +175,9 @@ Test(report, names_what_is_wrong_with_a_file)
         {"echo 'a 1e30' >in", "up to 2^40"},
         {"echo 'a 1' | iconv -t UTF-16 >in", "UTF-16"},
         {"$P report example.pb.gz -f speedscope -o in", "Give a recording, a pprof file or folded stacks"},
+        {"$P report example.pb.gz -f html -o in", "'record -o run.pb.gz' makes a recording"},
+        {"$P report example.pb.gz -f flamegraph -o in", "cannot be read back"},
+        {"$P snapshot --from example.pb.gz -o in 2>/dev/null", "it is a snapshot"},
         {"cp /bin/true in", "not a profile"},
         {"head -c 60 example.pb.gz >in", "truncated"},
         {"seq -f 'f%g 1' 9999 | gzip | head -c 9000 >in", "truncated"},
