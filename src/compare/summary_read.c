@@ -190,12 +190,12 @@ static bool starts_as_json(struct cursor bytes)
     return g_regex_match_simple("^\\s*\\{\\s*(\"|}|<<<|$)", start + text_file_mark(start), G_REGEX_RAW, 0);
 }
 
-static struct summary *read_any(int fd, bool *cut_short, GError **error)
+static struct summary *read_any(const char *path, bool *cut_short, GError **error)
 {
     CLEANUP(input_close) struct input opened;
     struct input *input = &opened;
 
-    if (!input_open(input, fd, error) || !input_fill(input, SNIFFED_BYTES, error))
+    if (!input_open_path(input, path, error) || !input_fill(input, SNIFFED_BYTES, error))
         return NULL;
     if (starts_as_json(input->bytes)) {
         if (!input_fill(input, MAX_SNAPSHOT_BYTES + 1, error))
@@ -216,10 +216,9 @@ static struct summary *read_any(int fd, bool *cut_short, GError **error)
 
 struct summary *summary_load(const char *path, bool *cut_short, GError **error)
 {
-    int fd = load_open(path, error);
-    struct summary *summary = fd < 0 ? NULL : read_any(fd, cut_short, error);
+    struct summary *summary = read_any(path, cut_short, error);
 
     if (!summary)
-        load_name_error(path, error);
+        input_name_error(path, error);
     return summary;
 }

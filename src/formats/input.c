@@ -1,6 +1,7 @@
 #include "formats/input.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/mman.h>
 
 #include "base/cleanup.h"
@@ -48,11 +49,25 @@ bool input_open(struct input *input, int fd, GError **error)
     return false;
 }
 
+bool input_open_path(struct input *input, const char *path, GError **error)
+{
+    int fd = g_str_equal(path, "-") ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                                    : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+
+    *input = (struct input){0};
+    return fd < 0 ? fail(error, "%s", g_strerror(errno)) : input_open(input, fd, error);
+}
+
+void input_name_error(const char *path, GError **error)
+{
+    g_prefix_error(error, "cannot read %s: ", g_str_equal(path, "-") ? "standard input" : path);
+}
+
 void input_close(struct input *input)
 {
     if (input->file)
         gzclose(input->file);
-    g_byte_array_unref(input->buffer);
+    g_clear_pointer(&input->buffer, g_byte_array_unref);
 }
 
 static bool read_block(struct input *input, GError **error)

@@ -15,9 +15,13 @@ struct input {
     uint64_t expanded;
 };
 
-/* Takes `fd`, even on failure. */
+/* Close it even after a failure. The first takes `fd`; in the second "-" is standard input. */
 bool input_open(struct input *input, int fd, GError **error);
+bool input_open_path(struct input *input, const char *path, GError **error);
 void input_close(struct input *input);
+
+/* Puts "cannot read PATH: " before the message. */
+void input_name_error(const char *path, GError **error);
 
 /* Reads until `bytes` has `size` bytes or the file ends. Pointers into the old `bytes` become invalid. */
 bool input_fill(struct input *input, size_t size, GError **error);

@@ -1,9 +1,5 @@
 #include "formats/load.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <unistd.h>
-
 #include "base/cleanup.h"
 
 enum {
@@ -84,27 +80,12 @@ struct profile *load_fd(int fd, struct load *load, GError **error)
     return input_open(&input, fd, error) ? load_opened(&input, load, error) : NULL;
 }
 
-int load_open(const char *path, GError **error)
-{
-    int fd = g_str_equal(path, "-") ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
-                                    : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
-
-    if (fd < 0)
-        fail(error, "%s", g_strerror(errno));
-    return fd;
-}
-
-void load_name_error(const char *path, GError **error)
-{
-    g_prefix_error(error, "cannot read %s: ", g_str_equal(path, "-") ? "standard input" : path);
-}
-
 struct profile *load_path(const char *path, struct load *load, GError **error)
 {
-    int fd = load_open(path, error);
-    struct profile *profile = fd < 0 ? NULL : load_fd(fd, load, error);
+    CLEANUP(input_close) struct input input;
+    struct profile *profile = input_open_path(&input, path, error) ? load_opened(&input, load, error) : NULL;
 
     if (!profile)
-        load_name_error(path, error);
+        input_name_error(path, error);
     return profile;
 }

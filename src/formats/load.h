@@ -19,10 +19,8 @@ struct profile *load_path(const char *path, struct load *load, GError **error);
 /* Takes `fd`. */
 struct profile *load_fd(int fd, struct load *load, GError **error);
 
-/* The steps of load_path(), for a caller that reads other kinds of file too. load_open() fails with -1. */
-int load_open(const char *path, GError **error);
+/* For a caller that has looked at the start, as it reads other kinds of file too. */
 struct profile *load_opened(struct input *input, struct load *load, GError **error);
-void load_name_error(const char *path, GError **error);
 
 /* For the readers: false once the profile has outgrown the limit. */
 bool load_has_room(const struct profile *profile, GError **error);
