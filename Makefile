@@ -85,7 +85,9 @@ STATIC := $(call objects,packaging/static/*.c) $(BUILD)/terminals.o
 WRAPPED = $(shell awk -F ', *' '/^WRAP/ { print $$2 }' packaging/static/*.c)
 TERMINALS = xterm xterm-256color screen screen-256color tmux tmux-256color linux vt100 vt220
 
-static: $(BUILD)/pyframetop-static
+static:
+	@tools/packages install build static
+	$(MAKE) -j$(JOBS) $(BUILD)/pyframetop-static
 
 $(BUILD)/pyframetop-static: $(COMMANDS) $(filter-out %/debuginfod.o,$(CORE)) $(STATIC)
 	$(CC) $(CFLAGS) $(LDFLAGS) -static -s -Wl,--gc-sections $(WRAPPED:%=-Wl,--wrap=%) -o $@ $^ \
@@ -133,7 +135,7 @@ demo:
 	@echo "Open build/demo.svg, or build/demo.html for the whole report, in a browser."
 
 test:
-	@tools/packages install build test deb
+	@tools/packages install build test static deb
 	@tools/find-pythons build/pythons
 	@tools/find-consumers build/consumers
 	@$(MAKE) -s node_modules build/browser
@@ -164,7 +166,7 @@ check: $(BUILD)/pyframetop $(BUILD)/run-tests
 	PYFRAMETOP_BUILD=$(BUILD) $(BUILD)/run-tests --jobs 1 $(ARGS)
 
 # Each way to install, from end to end.
-check-install: all static $(BUILD)/run-install-tests
+check-install: all $(addprefix $(BUILD)/,pyframetop-static run-install-tests)
 	if command -v dh >/dev/null; then packaging/build-deb $(BUILD) >$(BUILD)/deb.log 2>&1 || ! cat $(BUILD)/deb.log; fi
 	PYFRAMETOP_BUILD=$(BUILD) $(BUILD)/run-install-tests --jobs 1 $(ARGS)
 
@@ -185,10 +187,10 @@ bench: node_modules build/browser $(BUILD)/make_recording $(BUILD)/pyframetop $(
 tracked = $(shell git ls-files --cached --others --exclude-standard $(1))
 TIDY = $(addprefix tidy/,$(call tracked,'*.c'))
 
-programs: all static $(addprefix $(BUILD)/,run-tests run-install-tests) $(FUZZ_OBJECTS)
+programs: all $(addprefix $(BUILD)/,pyframetop-static run-tests run-install-tests) $(FUZZ_OBJECTS)
 
 lint:
-	@tools/packages install build test lint
+	@tools/packages install build test static lint
 	clang-format --dry-run --Werror $(call tracked,'*.c' '*.h')
 	tools/check-includes
 	$(MAKE) -j$(JOBS) BUILD=build/strict CC=gcc CFLAGS="-O2 -Werror" programs
