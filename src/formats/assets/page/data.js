@@ -15,7 +15,6 @@ import { byId } from "./dom.js";
  * @property {number} sampleTime 0 if the profile only counts
  * @property {number} dropped
  * @property {number} unwindFailures
- * @property {boolean} native
  * @property {boolean} approximateLines
  * @typedef {object} About
  * @property {Facts} facts
