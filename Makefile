@@ -193,7 +193,7 @@ lint:
 	@tools/packages install build test static lint
 	clang-format --dry-run --Werror $(call tracked,'*.c' '*.h')
 	tools/check-includes
-	$(MAKE) -j$(JOBS) BUILD=build/strict CC=gcc CFLAGS="-O2 -Werror" programs
+	$(MAKE) -j$(JOBS) BUILD=build/strict CC=gcc CFLAGS="-O2 -Werror" LDFLAGS=-Wl,--fatal-warnings programs
 	$(MAKE) -j$(JOBS) BUILD=build/clang CC=clang CFLAGS=-Werror programs
 	$(MAKE) -j$(JOBS) BUILD=build/strict $(TIDY)
 	shellcheck .ci/run tests/targets/container.sh $(shell grep -l -d skip '^#!.*sh$$' tools/* packaging/*)

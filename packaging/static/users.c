@@ -1,5 +1,8 @@
-/* Users come from /etc/passwd alone: NSS would load modules that were built for another C library. */
+/* Users and groups come from /etc/passwd and /etc/group alone: NSS would load modules that were built for
+ * another C library. */
 #include <errno.h>
+#include <glib.h>
+#include <grp.h>
 #include <pwd.h>
 #include <stdio.h>
 #include <string.h>
@@ -42,4 +45,21 @@ WRAP(struct passwd *, getpwuid, (uid_t uid))
 
     find_user(NULL, uid, &user, buffer, sizeof buffer, &found);
     return found;
+}
+
+WRAP(int, getgrouplist, (const char *user, gid_t first, gid_t *groups, int *count))
+{
+    FILE *file = fopen("/etc/group", "re");
+    int room = *count;
+
+    *count = 1;
+    if (room)
+        groups[0] = first;
+    for (const struct group *group; file && (group = fgetgrent(file));)
+        if (group->gr_gid != first && g_strv_contains((const char *const *)group->gr_mem, user) &&
+            (*count)++ < room)
+            groups[*count - 1] = group->gr_gid;
+    if (file)
+        fclose(file);
+    return *count <= room ? *count : -1;
 }
