@@ -110,8 +110,8 @@ Test(builds, musl_threads_are_seen_to_wait_for_the_gil)
 {
     struct child *target = start_on_musl("import sys, threading\n"
                                          "gate = threading.Event()\n"
-                                         "for i in range(3): threading.Thread(target=gate.wait).start()\n"
                                          "sys.setswitchinterval(1000)\n"
+                                         "for i in range(3): threading.Thread(target=gate.wait).start()\n"
                                          "print(flush=True)\n"
                                          "gate.set()\n"
                                          "while True: pass");

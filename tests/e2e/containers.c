@@ -92,7 +92,7 @@ Test(containers, a_chroot_after_the_start, .init = prepare)
 
     look_as_ordinary_user();
     expect_embedded(target->pid);
-    expect_share(record_until(target->pid, "spin", "--native"), "^(?!.*unwind failed)", 90);
+    expect_embedded_native(target->pid);
 }
 
 Test(containers, a_proc_of_other_pids_is_refused, .init = prepare)

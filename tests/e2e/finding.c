@@ -7,18 +7,11 @@
 
 #define SYSTEM python("system")
 #define SPINS "spin \\(embedded.py:\\d+\\)"
-#define NATIVE_SPINS "main \\(embedded.py:\\d+\\);" SPINS
 #define ARCHIVE_NEEDS "-lm", "-lz", "-lexpat"
 
 static const char *archive(const char *kind)
 {
     return format("%s/libpython%s%s.a", config_of(SYSTEM, "LIBPL"), config_of(SYSTEM, "LDVERSION"), kind);
-}
-
-/* Merged with native frames, it has neither a failure nor the interpreter's own functions between calls. */
-static void expect_native(int pid)
-{
-    expect_share(record_until(pid, SPINS, "--native"), "^(?!.*unwind failed).*" NATIVE_SPINS, 90);
 }
 
 static struct child *start_plugin(const char *library, const char *home)
@@ -41,6 +34,7 @@ Test(finding, uwsgi)
     int worker = child_of(master->pid);
     expect_embedded(worker);
     record_until(master->pid, SPINS, NULL);
+    kill(master->pid, SIGKILL);
     kill(worker, SIGKILL);
 }
 
@@ -76,7 +70,7 @@ Test(finding, a_stripped_program_that_exports_nothing)
 
     cr_assert_null(strstr(must_run(WORDS("nm", "-D", program)), "Py"));
     expect_embedded(target->pid);
-    expect_native(target->pid);
+    expect_embedded_native(target->pid);
 }
 
 /* A stripped copy of a static build, whose exported symbols are not found under their names. */
@@ -103,7 +97,7 @@ static void without_symbols(const char *interpreter)
     struct child *target = start_without_symbols(interpreter);
 
     expect_embedded(target->pid);
-    expect_native(target->pid);
+    expect_embedded_native(target->pid);
     cr_expect(
         g_str_has_prefix(evaluate(interpreter, "sys.version"), text_at(dump_process(target), "python")));
 }
@@ -172,7 +166,7 @@ Test(finding, a_library_replaced_by_another_build)
     expect_embedded(target->pid);
     look_as_ordinary_user();
     expect_embedded(target->pid);
-    expect_native(target->pid);
+    expect_embedded_native(target->pid);
     expect_contains(look("dump", "--native", "-p", target->pid_text).out, "PyThread_acquire_lock_timed");
 }
 
@@ -202,7 +196,7 @@ Test(finding, a_program_that_is_deleted)
     cr_assert_eq(unlink(program), 0);
     look_as_ordinary_user();
     expect_embedded(target->pid);
-    expect_native(target->pid);
+    expect_embedded_native(target->pid);
 }
 
 Test(finding, a_library_that_is_also_mapped_as_a_file_and_loaded_unused)
@@ -366,7 +360,7 @@ Test(finding, the_main_thread_has_ended)
     await_zombie(target);
     for (int user = 0; user < 2; user++, look_as_ordinary_user()) {
         expect_embedded(target->pid);
-        expect_native(target->pid);
+        expect_embedded_native(target->pid);
         expect_contains(look("dump", "-p", target->pid_text).out, "forever.acquire()");
     }
 }

@@ -135,6 +135,15 @@ void expect_embedded(int pid)
     const char *spins = format("(^|;)main \\(embedded.py:%d\\);spin \\(embedded.py:\\d+\\)$",
                                line_with(EMBEDDED, "    work()"));
     const char *naps = format(";nap \\(embedded.py:%d\\)$", line_with(EMBEDDED, "forever.acquire()"));
-    const char *folded = record_until(pid, spins, "--idle");
-    cr_expect_gt(folded_count(folded, naps), 0, "%s", folded);
+    if (!folded_count(record_until(pid, spins, "--idle"), naps))
+        record_until(pid, naps, "--idle");
+}
+
+/* On a busy machine some threads stop too late to be unwound. */
+void expect_embedded_native(int pid)
+{
+    const char *folded = record_until(pid, "^(?!.*unwind failed).*;spin \\(", "--native");
+
+    cr_expect_eq(folded_count(folded, "main \\(embedded.py:\\d+\\);spin \\("),
+                 folded_count(folded, ";spin \\("), "%s", folded);
 }

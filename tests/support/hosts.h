@@ -36,3 +36,7 @@ int child_of(int pid);
 
 /* Expects `dump` and `record` to show embedded.py's two threads, each under the kernel's id for it. */
 void expect_embedded(int pid);
+
+/* Expects `record --native` to unwind the one that spins, and to leave the interpreter's own functions out.
+ */
+void expect_embedded_native(int pid);
