@@ -13,16 +13,15 @@
 
 #define SPIN_TIME (40 * NS_PER_US)
 #define LAST_PATIENCE (100 * NS_PER_MS)
+#define WRITE_PATIENCE (500 * NS_PER_MS)
 #define SLEEP_CHECK_INTERVAL NS_PER_MS
 #define WATCH_INTERVAL (100 * NS_PER_MS)
 
 enum {
-    ERESTARTNOHAND = 514, /* the kernel's "start again, unless a signal handler runs" */
+    INTERRUPT_TRAP = SIGTRAP | PTRACE_EVENT_STOP << 8,
+    /* With PTRACE_O_TRACESYSGOOD. If we are killed the kernel sends it on, and a plain SIGTRAP would kill. */
+    SYSCALL_TRAP = SIGTRAP | 0x80,
     SPIN_AGAIN_EVERY = 16,
-};
-
-struct straggler {
-    int pid, tid;
 };
 
 enum trace_event {
@@ -90,7 +89,7 @@ static void restart_broken_wait(int tid)
 
 void attach_read_registers(struct pause *pause)
 {
-    ptrace(PTRACE_GETREGSET, pause->tid, NT_PRSTATUS,
+    ptrace(PTRACE_GETREGSET, pause->thread.tid, NT_PRSTATUS,
            &(struct iovec){&pause->registers, sizeof pause->registers});
 }
 
@@ -100,38 +99,42 @@ static enum trace_event peek_event(struct pause *pause)
 {
     siginfo_t info = {0};
 
-    if (waitid(P_PID, pause->tid, &info, WSTOPPED | WEXITED | WNOHANG | WNOWAIT | __WALL) != 0)
+    if (waitid(P_PID, pause->thread.tid, &info, WSTOPPED | WEXITED | WNOHANG | WNOWAIT | __WALL) != 0)
         return EVENT_VANISHED;
     if (!info.si_pid || info.si_code == CLD_STOPPED)
         return EVENT_NONE;
     if (info.si_code != CLD_TRAPPED)
         return EVENT_ENDED;
-    /* Our own interrupt and a job-control stop come as PTRACE_EVENT_STOP, in the bits above the signal. */
-    pause->signal = info.si_status >> 8 ? 0 : info.si_status;
+    pause->cause = info.si_status == INTERRUPT_TRAP ? STOP_ASKED_FOR
+                   : info.si_status == SYSCALL_TRAP ? STOP_AT_CALL
+                                                    : STOP_BY_OTHERS;
+    /* A job-control stop has PTRACE_EVENT_STOP above its signal, which has been delivered already. */
+    pause->signal = info.si_status < NSIG ? info.si_status : 0;
     return EVENT_STOPPED;
 }
 
-static void add_straggler(struct tracer *tracer, int pid, int tid)
+static void add_straggler(struct tracer *tracer, struct tracee thread)
 {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&tracer->stragglers_lock);
 
-    g_array_append_val(tracer->stragglers, ((struct straggler){pid, tid}));
+    g_array_append_val(tracer->stragglers, thread);
 }
 
-static struct straggler remove_straggler(struct tracer *tracer, guint index)
+static struct tracee remove_straggler(struct tracer *tracer, guint index)
 {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&tracer->stragglers_lock);
-    struct straggler late = g_array_index(tracer->stragglers, struct straggler, index);
+    struct tracee late = g_array_index(tracer->stragglers, struct tracee, index);
 
     g_array_remove_index(tracer->stragglers, index);
     return late;
 }
 
 /* Only its tracer can interrupt a thread. Waiting does not tell: that works on any child of ours. */
-static void add_main_thread_if_traced(struct tracer *tracer, int pid)
+static void add_main_thread_if_traced(struct tracer *tracer, struct tracee thread)
 {
-    if (ptrace(PTRACE_INTERRUPT, pid, 0, 0) == 0)
-        add_straggler(tracer, pid, pid);
+    if (ptrace(PTRACE_INTERRUPT, thread.pid, 0, 0) == 0)
+        add_straggler(
+            tracer, (struct tracee){thread.pid, thread.pid, .drops_short_writes = thread.drops_short_writes});
 }
 
 static enum pause_status settle(struct pause *pause, enum trace_event event)
@@ -141,37 +144,41 @@ static enum pause_status settle(struct pause *pause, enum trace_event event)
         return PAUSE_HELD;
     case EVENT_NONE:
         /* Another thread's exec puts that one, untraced, in the place of the main thread. */
-        if (pause->tid == pause->pid)
-            add_main_thread_if_traced(pause->tracer, pause->pid);
+        if (pause->thread.tid == pause->thread.pid && !pause->thread.write.stage)
+            add_main_thread_if_traced(pause->tracer, pause->thread);
         else
-            add_straggler(pause->tracer, pause->pid, pause->tid);
+            add_straggler(pause->tracer, pause->thread);
         return PAUSE_LATE;
     case EVENT_ENDED:
         /* It stays a zombie, hidden from its parent, until its tracer has waited for it. */
-        if (pause->tid != pause->tracer->own_child)
-            waitpid(pause->tid, NULL, __WALL | WNOHANG);
+        if (pause->thread.tid != pause->tracer->own_child)
+            waitpid(pause->thread.tid, NULL, __WALL | WNOHANG);
         break;
     case EVENT_VANISHED:
-        add_main_thread_if_traced(pause->tracer, pause->pid);
+        add_main_thread_if_traced(pause->tracer, pause->thread);
         break;
     }
     return PAUSE_GONE;
 }
 
-/* False if there is no point in waiting on. A thread that sleeps though it was asked to stop, as in vfork or
- * on a disk, may do so for ever. */
-static bool await_child_signal(int pid, int tid, int64_t deadline)
+static bool await_child_signal(int64_t time)
 {
-    int64_t left = deadline - clock_now();
-    struct timespec timeout = clock_timespec(MIN(left, SLEEP_CHECK_INTERVAL));
+    struct timespec timeout = clock_timespec(MAX(time, 0));
     sigset_t child;
 
-    if (left <= 0)
-        return false;
     sigemptyset(&child);
     sigaddset(&child, SIGCHLD);
-    return sigtimedwait(&child, NULL, &timeout) > 0 || left < SLEEP_CHECK_INTERVAL ||
-           !task_is_asleep(pid, tid);
+    return sigtimedwait(&child, NULL, &timeout) > 0;
+}
+
+/* False if there is no point in waiting on. A thread that sleeps though it was asked to stop, as in vfork or
+ * on a disk, may do so for ever. */
+static bool await_news(const struct tracee *thread, int64_t deadline)
+{
+    int64_t left = deadline - clock_now();
+
+    return left > 0 && (await_child_signal(MIN(left, SLEEP_CHECK_INTERVAL)) || left < SLEEP_CHECK_INTERVAL ||
+                        !task_is_asleep(thread->pid, thread->tid));
 }
 
 /* A thread on another CPU stops sooner than ours could go to sleep and wake. One that shares our CPU, or
@@ -185,30 +192,31 @@ static enum trace_event await_event(struct pause *pause, int64_t patience)
         while (event == EVENT_NONE && clock_now() < pause->since + SPIN_TIME)
             event = peek_event(pause);
     tracer->slow_stops = event == EVENT_NONE ? tracer->slow_stops + 1 : 0;
-    while (event == EVENT_NONE && await_child_signal(pause->pid, pause->tid, pause->since + patience)) {
+    while (event == EVENT_NONE && await_news(&pause->thread, pause->since + patience)) {
         tracer_release_stragglers(tracer);
         event = peek_event(pause);
     }
     return event;
 }
 
-static bool take_straggler(struct tracer *tracer, int tid)
+static bool take_straggler(struct tracer *tracer, struct tracee *thread)
 {
     for (guint i = 0; i < tracer->stragglers->len; i++)
-        if (g_array_index(tracer->stragglers, struct straggler, i).tid == tid) {
-            remove_straggler(tracer, i);
+        if (g_array_index(tracer->stragglers, struct tracee, i).tid == thread->tid) {
+            *thread = remove_straggler(tracer, i);
             return true;
         }
     return false;
 }
 
-struct pause attach_pause(struct tracer *tracer, const struct process *process, int tid, int64_t patience)
+struct pause attach_pause(struct tracer *tracer, struct tracee thread, int64_t patience)
 {
-    struct pause pause = {.tracer = tracer, .pid = process->pid, .tid = tid};
-    bool was_asked = take_straggler(tracer, tid);
+    struct pause pause = {.tracer = tracer, .thread = thread};
+    bool was_asked = take_straggler(tracer, &pause.thread);
+    int tid = thread.tid;
 
-    tracer->current = tid == process->pid ? 0 : tid;
-    if (!was_asked && ptrace(PTRACE_SEIZE, tid, 0, 0) != 0) {
+    tracer->current = tid == thread.pid ? 0 : tid;
+    if (!was_asked && ptrace(PTRACE_SEIZE, tid, 0, (long)PTRACE_O_TRACESYSGOOD) != 0) {
         pause.status = errno == ESRCH ? PAUSE_GONE : PAUSE_REFUSED;
         return pause;
     }
@@ -219,14 +227,22 @@ struct pause attach_pause(struct tracer *tracer, const struct process *process, 
     return pause;
 }
 
+static bool goes_on_writing(struct pause *pause)
+{
+    struct tracee *thread = &pause->thread;
+
+    return thread->drops_short_writes &&
+           cut_write_advance(&thread->write, thread->tid, pause->cause, !pause->tracer->is_leaving);
+}
+
 void attach_resume(struct pause *pause)
 {
     if (pause->status != PAUSE_HELD)
         return;
-    restart_broken_wait(pause->tid);
-    /* This fails only if it was killed meanwhile, and then it must be waited for. */
-    if (ptrace(PTRACE_DETACH, pause->tid, 0, (long)pause->signal) != 0)
-        add_straggler(pause->tracer, pause->pid, pause->tid);
+    restart_broken_wait(pause->thread.tid);
+    /* Detaching fails only if it was killed meanwhile, and then it must be waited for. */
+    if (goes_on_writing(pause) || ptrace(PTRACE_DETACH, pause->thread.tid, 0, (long)pause->signal) != 0)
+        add_straggler(pause->tracer, pause->thread);
     pause->tracer->paused += clock_now() - pause->since;
 }
 
@@ -234,8 +250,7 @@ void tracer_release_stragglers(struct tracer *tracer)
 {
     /* Those that are still late go to the end. */
     for (guint left = tracer->stragglers->len; left > 0; left--) {
-        struct straggler late = remove_straggler(tracer, 0);
-        CLEANUP(attach_resume) struct pause pause = {.tracer = tracer, .pid = late.pid, .tid = late.tid};
+        CLEANUP(attach_resume) struct pause pause = {.tracer = tracer, .thread = remove_straggler(tracer, 0)};
 
         pause.since = clock_now();
         pause.status = settle(&pause, peek_event(&pause));
@@ -248,15 +263,42 @@ void tracer_wait_for_stragglers(struct tracer *tracer)
 
     tracer_release_stragglers(tracer);
     for (guint i = 0; i < tracer->stragglers->len;) {
-        struct straggler late = g_array_index(tracer->stragglers, struct straggler, i);
+        struct tracee late = g_array_index(tracer->stragglers, struct tracee, i);
 
-        if (task_is_asleep(late.pid, late.tid) || !await_child_signal(late.pid, late.tid, deadline)) {
+        if (task_is_asleep(late.pid, late.tid) || !await_news(&late, deadline)) {
             i++;
         } else {
             tracer_release_stragglers(tracer);
             i = 0;
         }
     }
+}
+
+static bool any_is_writing(const struct tracer *tracer)
+{
+    for (guint i = 0; i < tracer->stragglers->len; i++)
+        if (g_array_index(tracer->stragglers, struct tracee, i).write.stage)
+            return true;
+    return false;
+}
+
+/* A write whose reader stalls has to stay short after all. */
+static void leave_stragglers(struct tracer *tracer)
+{
+    int64_t deadline = clock_now() + WRITE_PATIENCE;
+
+    tracer_wait_for_stragglers(tracer);
+    while (any_is_writing(tracer) && clock_now() < deadline) {
+        await_child_signal(deadline - clock_now());
+        tracer_release_stragglers(tracer);
+    }
+    if (!any_is_writing(tracer))
+        return;
+    tracer->is_leaving = true;
+    for (guint i = 0; i < tracer->stragglers->len; i++)
+        ptrace(PTRACE_INTERRUPT, g_array_index(tracer->stragglers, struct tracee, i).tid, 0, 0);
+    tracer_wait_for_stragglers(tracer);
+    tracer->is_leaving = false;
 }
 
 struct errand {
@@ -271,12 +313,12 @@ static void run_errand(void *data)
 
     errand->work(errand->data);
     errand->tracer->current = 0;
-    tracer_wait_for_stragglers(errand->tracer);
+    leave_stragglers(errand->tracer);
 }
 
 static void reap_if_ended(int tid)
 {
-    if (peek_event(&(struct pause){.tid = tid}) == EVENT_ENDED)
+    if (peek_event(&(struct pause){.thread.tid = tid}) == EVENT_ENDED)
         waitpid(tid, NULL, __WALL | WNOHANG);
 }
 
@@ -292,7 +334,7 @@ static void break_exec_deadlock(void *data)
     if (current)
         reap_if_ended(current);
     for (guint i = 0; i < tracer->stragglers->len; i++) {
-        struct straggler late = g_array_index(tracer->stragglers, struct straggler, i);
+        struct tracee late = g_array_index(tracer->stragglers, struct tracee, i);
 
         if (late.tid != late.pid)
             reap_if_ended(late.tid);
@@ -314,7 +356,7 @@ void tracer_run(struct tracer *tracer, worker_function *work, void *data)
 
 void tracer_init(struct tracer *tracer, int own_child)
 {
-    *tracer = (struct tracer){.stragglers = g_array_new(FALSE, FALSE, sizeof(struct straggler)),
+    *tracer = (struct tracer){.stragglers = g_array_new(FALSE, FALSE, sizeof(struct tracee)),
                               .own_child = own_child};
     g_mutex_init(&tracer->stragglers_lock);
 }

@@ -1,4 +1,5 @@
-/* Stopping one thread for a moment, and letting it go as if nothing had happened. Every ptrace call is here.
+/* Stopping one thread for a moment, and letting it go as if nothing had happened. Every ptrace call is here,
+ * or in cut_write.c.
  *
  * Stop threads only inside tracer_run(), with SIGCHLD and the terminal's stop signals blocked: were we
  * stopped while holding a thread, it would stay stopped with us. */
@@ -8,17 +9,18 @@
 #include <stdatomic.h>
 
 #include "base/worker.h"
-#include "target/arch.h"
+#include "cut_write.h"
 #include "target/tasks.h"
 
 /* The name of the thread that traces, by which one pyframetop knows another. */
 #define TRACER_NAME "pyframetop"
 
 struct tracer {
-    GArray *stragglers; /* threads that were asked to stop and have not yet */
+    GArray *stragglers; /* of struct tracee: those that are to stop and have not yet */
     int64_t paused;     /* the time that threads were held, in all */
     int own_child;      /* a command that we started, whose exit status is not ours to take; or 0 */
     unsigned slow_stops;
+    bool is_leaving;       /* no thread may be sent on any more */
     struct worker *worker; /* or NULL */
     /* The caller of tracer_run() looks at these two. */
     GMutex stragglers_lock;
@@ -32,11 +34,18 @@ enum pause_status {
     PAUSE_REFUSED, /* we may not trace it, or somebody else does */
 };
 
+struct tracee {
+    int pid, tid;
+    bool drops_short_writes; /* see cut_write.h */
+    struct cut_write write;
+};
+
 struct pause {
     enum pause_status status;
     struct registers registers; /* after attach_read_registers() */
     struct tracer *tracer;
-    int pid, tid;
+    struct tracee thread;
+    enum stop_cause cause;
     int signal; /* that was on its way to the thread */
     int64_t since;
 };
@@ -60,7 +69,7 @@ void tracer_release_stragglers(struct tracer *tracer);
 
 /* Waits at most `patience` for the thread to stop, and not for one that has gone to sleep.
  * Use as CLEANUP(attach_resume). */
-struct pause attach_pause(struct tracer *tracer, const struct process *process, int tid, int64_t patience);
+struct pause attach_pause(struct tracer *tracer, struct tracee thread, int64_t patience);
 void attach_read_registers(struct pause *pause);
 void attach_resume(struct pause *pause);
 

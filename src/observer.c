@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "read_thread.h"
+#include "target/memory.h"
 #include "target/permission.h"
 
 #define SHORTEST_ROSTER_INTERVAL (100 * NS_PER_US)
@@ -30,6 +31,13 @@ static bool check_not_traced(const struct process *process, GError **error)
     return permission_explain_ptrace(process, process->pid, error);
 }
 
+static bool is_unbuffered(const struct runtime *runtime)
+{
+    uint64_t flag = binary_exported_symbol(runtime->binary, "Py_UnbufferedStdioFlag");
+
+    return flag && (int)memory_read_word(runtime->process, flag) > 0;
+}
+
 struct observer *observer_of(struct runtime *runtime, struct tracer *tracer, GError **error)
 {
     const struct process *process = runtime->process;
@@ -47,6 +55,7 @@ struct observer *observer_of(struct runtime *runtime, struct tracer *tracer, GEr
     observer->tasks = tasks_new(process);
     observer->reader = frame_reader_new(runtime);
     observer->runtime = runtime;
+    observer->is_unbuffered = tracer && is_unbuffered(runtime);
     for (; runtime; runtime = runtime->next) {
         observer->rosters[runtime->position] = roster_new(runtime);
         observer->names[runtime->position] = thread_names_new(runtime);

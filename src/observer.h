@@ -55,6 +55,7 @@ struct observer {
     struct hooks *hooks;
     struct native *native; /* NULL while no stack is unwound */
     unsigned wishes;
+    bool is_unbuffered; /* python -u, or PYTHONUNBUFFERED */
     unsigned tasks_version;
     int64_t now, roster_due;
 };

@@ -104,8 +104,10 @@ static enum read_status read_paused(struct observer *observer, struct observed_t
     if (task_is_ending(observer->tasks, thread->task))
         return READ_STALE;
 
+    struct tracee tracee = {observer->process->pid, thread->tid,
+                            .drops_short_writes = observer->is_unbuffered};
     CLEANUP(attach_resume)
-    struct pause pause = attach_pause(observer->tracer, observer->process, thread->tid,
+    struct pause pause = attach_pause(observer->tracer, tracee,
                                       wants_pc || observer->while_held ? PC_PATIENCE : STOP_PATIENCE);
 
     if (pause.status != PAUSE_HELD)

@@ -31,6 +31,23 @@ enum {
     ARCH_USER_SYSCALL_RESULT = offsetof(struct user, regs.rax),
 };
 
+/* The kernel's "start again, unless a signal handler runs". */
+enum {
+    ERESTARTNOHAND = 514
+};
+
+/* For a thread on its way out of write(). If that wrote only a part, sets it to write the rest, and returns
+ * the descriptor; else -1. */
+int arch_restart_short_write(struct registers *registers);
+
+/* Adds to the result of the call that the thread is leaving, and has the kernel neither start nor restart
+ * one. */
+void arch_finish_call(struct registers *registers, uint64_t more);
+
+/* Among bytes of stack from `address` up, finds a signal frame that leads off an alternate signal stack.
+ * Returns the stack pointer that it holds, or 0. */
+uint64_t arch_interrupted_sp(const uint8_t *stack, size_t size, uint64_t address);
+
 /* The global variable that a function reads first, given its code and address; 0 if there is none.
  * This finds the static variables behind small exported functions in stripped binaries. */
 uint64_t arch_first_global(const uint8_t *code, size_t size, uint64_t address);

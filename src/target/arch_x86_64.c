@@ -1,6 +1,7 @@
 #include "target/arch.h"
 
 #include <errno.h>
+#include <sys/ucontext.h>
 
 #include "base/cursor.h"
 
@@ -31,6 +32,45 @@ long arch_interrupted_call(const struct registers *registers, uint64_t arguments
 uint64_t arch_sp(const struct registers *registers)
 {
     return registers->saved.rsp;
+}
+
+int arch_restart_short_write(struct registers *registers)
+{
+    struct user_regs_struct *saved = &registers->saved;
+
+    if ((int64_t)saved->rax <= 0 || saved->rax >= saved->rdx)
+        return -1;
+    saved->rsi += saved->rax;
+    saved->rdx -= saved->rax;
+    saved->rax = -ERESTARTNOHAND;
+    return (int)saved->rdi;
+}
+
+void arch_finish_call(struct registers *registers, uint64_t more)
+{
+    registers->saved.rax += more;
+    registers->saved.orig_rax = -1;
+}
+
+uint64_t arch_interrupted_sp(const uint8_t *stack, size_t size, uint64_t address)
+{
+    enum {
+        ALIGNMENT = 16,
+        USER_CODE_SEGMENT = 0x33,
+    };
+    struct {
+        uint64_t flags, link, base, stack_flags, size;
+        uint64_t registers[REG_CSGSFS + 1];
+    } context; /* the start of a ucontext_t */
+
+    for (size_t at = -address % ALIGNMENT; at + sizeof context <= size; at += ALIGNMENT) {
+        memcpy(&context, stack + at, sizeof context);
+        if (!context.link && (uint16_t)context.registers[REG_CSGSFS] == USER_CODE_SEGMENT &&
+            address - context.base < context.size && address + at - context.base < context.size &&
+            context.registers[REG_RSP] - context.base >= context.size)
+            return context.registers[REG_RSP];
+    }
+    return 0;
 }
 
 uint64_t arch_first_global(const uint8_t *code, size_t size, uint64_t address)
