@@ -40,7 +40,10 @@ static void place_by_anchor(const struct merge_input *input, struct placement *p
         uint64_t anchor = input->python[i].anchor;
         int owner = at;
 
-        while (owner < count && native_at(input, owner)->cfa <= anchor)
+        /* An alternate signal stack may lie above the thread's own. */
+        while (owner < count && (native_at(input, owner)->cfa <= anchor ||
+                                 snapshot_in_handler(input->stack, native_at(input, owner)->sp) >
+                                     snapshot_in_handler(input->stack, anchor)))
             owner++;
         if (owner < count && native_at(input, owner)->sp <= anchor)
             places[i] = (struct placement){at = owner, true};
@@ -61,8 +64,11 @@ static bool holds(const struct merge_input *input, int index, uint64_t value, bo
     for (unsigned i = 0; index == 0 && i < ARCH_REGISTER_COUNT; i++)
         if (register_known(&input->stack->registers, i) && input->stack->registers.value[i] == value)
             return true;
-    for (uint64_t slot = frame->sp; slot + (frame->saved_count + 1) * WORD < frame->cfa; slot += WORD)
-        if (snapshot_word(input->stack, slot, &word) && word == value)
+    /* A signal frame's CFA may be on another stack, any distance away. */
+    for (uint64_t slot = frame->sp;
+         slot + (frame->saved_count + 1) * WORD < frame->cfa && snapshot_word(input->stack, slot, &word);
+         slot += WORD)
+        if (word == value)
             return true;
     return false;
 }

@@ -3,7 +3,8 @@
 #include "target/memory.h"
 
 enum {
-    BLIND_PAGES = 64 /* copied from a stack that the maps do not have yet */
+    BLIND_PAGES = 64,  /* copied from a stack that the maps do not have yet */
+    HANDLER_PAGES = 8, /* of an alternate signal stack */
 };
 
 static void reserve(struct snapshot *snapshot, size_t size)
@@ -40,32 +41,66 @@ static bool copy_to_top(struct snapshot *snapshot, const struct process *process
     return memory_read(process, snapshot->start, snapshot->bytes, snapshot->size);
 }
 
-static void copy_while_mapped(struct snapshot *snapshot, const struct process *process, uint64_t sp)
+/* Returns how many bytes are mapped, of at most BLIND_PAGES. */
+static size_t copy_pages(const struct process *process, uint64_t start, uint8_t *bytes, size_t count)
 {
     struct memory_range pages[BLIND_PAGES];
 
+    for (size_t i = 0; i < count; i++)
+        pages[i] =
+            (struct memory_range){start + i * ARCH_PAGE_SIZE, bytes + i * ARCH_PAGE_SIZE, ARCH_PAGE_SIZE};
+    return memory_read_ranges(process, pages, count) * ARCH_PAGE_SIZE;
+}
+
+static void copy_while_mapped(struct snapshot *snapshot, const struct process *process, uint64_t sp)
+{
     reserve(snapshot, BLIND_PAGES * ARCH_PAGE_SIZE);
     snapshot->start = sp - sp % ARCH_PAGE_SIZE;
-    for (size_t i = 0; i < BLIND_PAGES; i++)
-        pages[i] = (struct memory_range){snapshot->start + i * ARCH_PAGE_SIZE,
-                                         snapshot->bytes + i * ARCH_PAGE_SIZE, ARCH_PAGE_SIZE};
-    snapshot->size = memory_read_ranges(process, pages, BLIND_PAGES) * ARCH_PAGE_SIZE;
+    snapshot->size = copy_pages(process, snapshot->start, snapshot->bytes, BLIND_PAGES);
     snapshot->floor = snapshot->top = 0;
+}
+
+/* Returns the stack pointer that the handler has interrupted; `sp`, if that is on no alternate stack. */
+static uint64_t copy_handler_stack(struct snapshot *snapshot, const struct process *process, uint64_t sp)
+{
+    uint8_t bytes[HANDLER_PAGES * ARCH_PAGE_SIZE];
+    uint64_t start = (sp - ARCH_RED_ZONE) / ARCH_PAGE_SIZE * ARCH_PAGE_SIZE;
+    size_t size = copy_pages(process, start, bytes, HANDLER_PAGES);
+    uint64_t interrupted =
+        size ? arch_interrupted_sp(bytes + (sp - start), size - MIN(sp - start, size), sp) : 0;
+
+    if (!interrupted)
+        return sp;
+    g_free(snapshot->handler_bytes);
+    snapshot->handler_bytes = g_memdup2(bytes, size);
+    snapshot->handler_start = start;
+    /* The two stacks may be neighbours. */
+    snapshot->handler_size = MIN(size, interrupted - start);
+    return interrupted;
+}
+
+static bool is_within_bounds(const struct snapshot *snapshot, uint64_t sp)
+{
+    return sp >= snapshot->floor && sp < snapshot->top;
 }
 
 void snapshot_take(struct snapshot *snapshot, const struct process *process, const struct maps *maps,
                    const struct register_set *registers)
 {
     uint64_t sp = registers->value[ARCH_SP];
-    bool bounded = (sp >= snapshot->floor && sp < snapshot->top) || find_bounds(snapshot, maps, sp);
 
     snapshot->registers = *registers;
-    if (!bounded || !copy_to_top(snapshot, process, sp))
+    snapshot->handler_size = 0;
+    if (!is_within_bounds(snapshot, sp))
+        sp = copy_handler_stack(snapshot, process, sp);
+    if (!(is_within_bounds(snapshot, sp) || find_bounds(snapshot, maps, sp)) ||
+        !copy_to_top(snapshot, process, sp))
         copy_while_mapped(snapshot, process, sp);
 }
 
 void snapshot_clear(struct snapshot *snapshot)
 {
+    g_free(snapshot->handler_bytes);
     g_free(snapshot->bytes);
     *snapshot = (struct snapshot){0};
 }

@@ -10,11 +10,15 @@ enum {
 
 /* Starts zeroed. Keep one for each thread: it remembers where that thread's stack ends. */
 struct snapshot {
-    struct register_set registers; /* of a sleeping thread, only PC and SP are known */
+    struct register_set registers; /* of a sleeping thread, PC, SP and arguments */
     uint64_t start;                /* the address of bytes[0] */
     size_t size, capacity;
     uint8_t *bytes;
     uint64_t floor, top; /* stack pointers from `floor` up need the bytes below `top` */
+    /* While a handler runs on an alternate signal stack, that. The above is then the stack it interrupted. */
+    uint64_t handler_start;
+    size_t handler_size;
+    uint8_t *handler_bytes;
 };
 
 /* Copies the stack, in one system call as a rule. The thread must stand still. `maps` may be out of date. */
@@ -23,12 +27,19 @@ void snapshot_take(struct snapshot *snapshot, const struct process *process, con
 
 void snapshot_clear(struct snapshot *snapshot);
 
+static inline bool snapshot_in_handler(const struct snapshot *snapshot, uint64_t address)
+{
+    return address - snapshot->handler_start < snapshot->handler_size;
+}
+
 static inline bool snapshot_word(const struct snapshot *snapshot, uint64_t address, uint64_t *word)
 {
-    uint64_t offset = address - snapshot->start;
+    bool in_handler = snapshot_in_handler(snapshot, address);
+    uint64_t offset = address - (in_handler ? snapshot->handler_start : snapshot->start);
+    size_t size = in_handler ? snapshot->handler_size : snapshot->size;
 
-    if (offset >= snapshot->size || snapshot->size - offset < sizeof *word)
+    if (offset >= size || size - offset < sizeof *word)
         return false;
-    memcpy(word, snapshot->bytes + offset, sizeof *word);
+    memcpy(word, (in_handler ? snapshot->handler_bytes : snapshot->bytes) + offset, sizeof *word);
     return true;
 }

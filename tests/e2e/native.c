@@ -1,4 +1,6 @@
 /* --native: one stack through Python and C. */
+#include <signal.h>
+
 #include "support/native.h"
 
 /* Any number of native frames. */
@@ -86,6 +88,23 @@ Test(native, signal_frames_lead_back_to_python)
     expect_share(
         record_native(start_calling(build_shapes(), "spin_in_handler")),
         PYTHON("drive") C_FRAMES "spin_in_handler .*;<signal handler called> \\(libc[^;]*;on_signal ", 70);
+}
+
+/* Up to 3.10 Python's frames are placed in another way. */
+Test(native, handlers_on_an_alternate_stack_lead_back_to_python)
+{
+    const char *library = build_shapes();
+
+    for (const char *const *version = WORDS("3.10", "3.13"); *version; version++) {
+        struct child *target =
+            start_target(python(*version), "native/calls.py", library, "spin_on_other_stack");
+
+        expect_share(record_native(target),
+                     PYTHON("drive") C_FRAMES
+                     "spin_on_other_stack .*;<signal handler called> \\(libc[^;]*;on_signal ",
+                     70);
+        kill(target->pid, SIGKILL);
+    }
 }
 
 #define ODD(name) name " \\(libodd[^;]*;"

@@ -116,6 +116,17 @@ FRAME void spin_in_handler(void)
     sink++;
 }
 
+/* As every handler of Python's does, once faulthandler has made such a stack. */
+FRAME void spin_on_other_stack(void)
+{
+    static char other[1 << 16];
+
+    sigaltstack(&(stack_t){.ss_sp = other, .ss_size = sizeof other}, NULL);
+    sigaction(SIGUSR2, &(struct sigaction){.sa_handler = on_signal, .sa_flags = SA_ONSTACK}, NULL);
+    raise(SIGUSR2);
+    sink++;
+}
+
 FRAME void spin_realigned(void)
 {
     _Alignas(128) char aligned[128];
