@@ -3,6 +3,7 @@
 # make test     install what the tests need and run them, plain and under ASan and UBSan
 # make check    run the tests once, installing nothing; ARGS goes to Criterion
 # make lint     formatters, linters, type checkers and the include rule
+# make stress   repeat each fault REPEATS (200) times, then profile CPython's own tests
 # make fuzz     fuzz each parser for FUZZ_SECONDS (600), or only the HARNESSES named
 # make bench    the comparison with other profilers
 # make install  the program, its manual and completions, below DESTDIR and PREFIX; also uninstall
@@ -143,6 +144,14 @@ test:
 	$(MAKE) -j$(JOBS) check-install
 	$(MAKE) -j$(JOBS) check BUILD=build/sanitized CFLAGS="-O1 -g $(SANITIZERS)"
 
+REPEATS ?= 200
+stress:
+	@tools/packages install build test
+	@tools/packages install stress
+	@tools/find-pythons build/pythons
+	PYFRAMETOP_REPEATS=$(REPEATS) $(MAKE) -j$(JOBS) check ARGS="--verbose --filter 'faults/*'"
+	python3 bench/cpython_suite.py
+
 FUZZ_SECONDS ?= 600
 HARNESSES ?= $$(build/fuzz/fuzzer)
 fuzz:
@@ -214,5 +223,5 @@ clean:
 	rm -rf build
 
 .DELETE_ON_ERROR:
-.PHONY: all programs fuzz static install uninstall deb packages demo test check check-install lint lint-pages bench clean
+.PHONY: all programs stress fuzz static install uninstall deb packages demo test check check-install lint lint-pages bench clean
 -include $(BUILD)/tools/layouts/print_tables.d $(CORE:.o=.d) $(COMMANDS:.o=.d) $(TESTS:.o=.d) $(INSTALL_TESTS:.o=.d) $(STATIC:.o=.d) $(FUZZ_OBJECTS:.o=.d)

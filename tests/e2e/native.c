@@ -200,6 +200,18 @@ Test(native, sleepers_have_stacks_and_see_no_eintr)
     expect_share(read_file(scratch("out.folded")), "^<module> .*;wait_in_epoll [^;]*;epoll_wait ", 70);
 }
 
+/* glibc's vfork has its return address in a register. */
+Test(native, a_thread_in_vfork_has_a_stack)
+{
+    const char *program = "import ctypes as c\n"
+                          "def drive(): print(flush=True); c.CDLL(__import__('sys').argv[1]).sit_in_vfork()\n"
+                          "drive()";
+    struct child *target = start_ready(WORDS(any_python(), "-c", program, build_shapes()));
+
+    expect_share(record_folded(target, "-in", "--no-subprocesses", "-d", "0.3"),
+                 "drive \\(<string>:2\\);" C_FRAMES "sit_in_vfork [^;]*;_*vfork ", 70);
+}
+
 Test(native, a_sleeper_is_never_woken)
 {
     const struct child *target = start_calling(build_shapes(), "sleep_under_alloca");

@@ -73,14 +73,16 @@ void write_file(const char *path, const char *content)
 }
 
 /* Whatever started the tests may have left signals ignored. */
-static void prepare_child(G_GNUC_UNUSED void *unused)
+static void prepare_child(void *in_own_group)
 {
+    if (in_own_group)
+        setpgid(0, 0);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     for (int number = 1; number < SIGRTMIN; number++)
         signal(number, SIG_DFL);
 }
 
-struct child *start(const char *const *argv)
+static struct child *spawn(const char *const *argv, bool in_own_group)
 {
     struct child *child = keep(g_new0(struct child, 1));
     g_autoptr(GError) error = NULL;
@@ -89,8 +91,8 @@ struct child *start(const char *const *argv)
     child->err_path = scratch(format("stderr-%u", children->len));
     int err = open(child->err_path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
     bool started = g_spawn_async_with_pipes_and_fds(
-        NULL, argv, NULL, G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD, prepare_child, NULL, -1, -1, err,
-        NULL, NULL, 0, &child->pid, &in, &out, NULL, &error);
+        NULL, argv, NULL, G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD, prepare_child,
+        GINT_TO_POINTER(in_own_group), -1, -1, err, NULL, NULL, 0, &child->pid, &in, &out, NULL, &error);
     close(err);
     cr_assert(started, "%s", started ? "" : error->message);
     child->pid_text = format("%d", child->pid);
@@ -98,6 +100,16 @@ struct child *start(const char *const *argv)
     child->out = fdopen(out, "r");
     g_ptr_array_add(children, child);
     return child;
+}
+
+struct child *start(const char *const *argv)
+{
+    return spawn(argv, false);
+}
+
+struct child *start_in_own_group(const char *const *argv)
+{
+    return spawn(argv, true);
 }
 
 static char *read_until(FILE *file, int delimiter)

@@ -25,6 +25,9 @@ struct outcome {
 };
 
 struct child *start(const char *const *argv);
+/* As a shell starts a job. The kernel discards SIGTSTP in the tests' own process group, if that is orphaned.
+ */
+struct child *start_in_own_group(const char *const *argv);
 const char *read_line(struct child *child); /* without the newline; fails the test at end of file */
 void send_line(struct child *child, const char *line);
 struct outcome finish(struct child *child); /* closes its input, reads its output, waits for it */

@@ -127,6 +127,18 @@ FRAME void spin_on_other_stack(void)
     sink++;
 }
 
+/* Until its input is closed. */
+FRAME void sit_in_vfork(void)
+{
+    static char byte;
+
+    // NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork): the parent is to wait
+    if (vfork() == 0)
+        _exit((int)read(STDIN_FILENO, &byte, 1));
+    // NOLINTEND(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork)
+    sink++;
+}
+
 FRAME void spin_realigned(void)
 {
     _Alignas(128) char aligned[128];
