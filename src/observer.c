@@ -54,6 +54,7 @@ struct observer *observer_of(struct runtime *runtime, struct tracer *tracer, GEr
     observer->changed = g_ptr_array_new();
     observer->tasks = tasks_new(process);
     observer->reader = frame_reader_new(runtime);
+    observer->moving_reader = moving_reader_new(observer->reader, runtime);
     observer->runtime = runtime;
     observer->is_unbuffered = tracer && is_unbuffered(runtime);
     for (; runtime; runtime = runtime->next) {
@@ -80,6 +81,7 @@ void observer_free(struct observer *observer)
     g_clear_pointer(&observer->native, native_free);
     g_clear_pointer(&observer->hooks, hooks_free);
     g_clear_pointer(&observer->jit, jit_free);
+    moving_reader_free(observer->moving_reader);
     frame_reader_free(observer->reader);
     tasks_free(observer->tasks);
     for (size_t i = 0; observer->rosters[i]; i++) {

@@ -7,7 +7,7 @@
 #include "jit/hook.h"
 #include "jit/jit.h"
 #include "profile/profile.h"
-#include "read_frames.h"
+#include "read_moving.h"
 #include "target/tasks.h"
 
 struct observed_thread {
@@ -48,6 +48,7 @@ struct observer {
     struct roster *rosters[MAX_RUNTIMES + 1]; /* one for each runtime, then NULL */
     struct tasks *tasks;
     struct frame_reader *reader;
+    struct moving_reader *moving_reader;
     struct thread_names *names[MAX_RUNTIMES];
     struct runtime_watch watch;
     struct jit_store *store; /* this and the next two are NULL until observer_follow_code() */

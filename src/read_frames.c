@@ -7,10 +7,6 @@ enum {
     OWNED_BY_EVAL_LOOP = 3, /* and up: an entry frame, which lies on the C stack and runs no code */
     MAX_CHAIN = 1 << 22,
     MAX_VALUE_STACK = 1 << 20,
-    MOVING_READS = 32,
-    AGREEMENTS = 5,
-    AGREEMENTS_ON_HEAP =
-        11, /* up to 3.10 a dead frame keeps its links, and agrees by chance far more often */
 };
 
 struct frame_reader {
@@ -18,7 +14,6 @@ struct frame_reader {
     const struct layout *layout;
     struct view *view;
     struct code_cache *codes;
-    struct raw_stack candidate, witness;
     bool verify_calls;
     struct frame_reader *next; /* for the next runtime of the process; they share one view */
 };
@@ -50,12 +45,8 @@ struct frame_reader *frame_reader_new(const struct runtime *runtime)
 
     for (struct frame_reader **place = &first; runtime; runtime = runtime->next, place = &(*place)->next) {
         *place = g_new(struct frame_reader, 1);
-        **place = (struct frame_reader){runtime,
-                                        &runtime->layout,
-                                        view,
-                                        code_cache_new(runtime),
-                                        .candidate.frames = new_frames(),
-                                        .witness.frames = new_frames()};
+        **place =
+            (struct frame_reader){runtime, &runtime->layout, view, code_cache_new(runtime), .next = NULL};
     }
     return first;
 }
@@ -65,8 +56,6 @@ void frame_reader_free(struct frame_reader *reader)
     view_free(reader->view);
     for (struct frame_reader *next; reader; reader = next) {
         next = reader->next;
-        g_array_unref(reader->witness.frames);
-        g_array_unref(reader->candidate.frames);
         code_cache_free(reader->codes);
         g_free(reader);
     }
@@ -402,77 +391,14 @@ static uint32_t count_loads(const struct frame_reader *reader)
     return loads;
 }
 
-static int agreements_needed(const struct frame_reader *reader)
+enum read_status read_frames_once(struct frame_reader *reader, struct python_thread *thread,
+                                  struct raw_stack *stack, bool *in_one_piece)
 {
-    while (reader && has(reader->layout->frame_function))
-        reader = reader->next;
-    return reader ? AGREEMENTS_ON_HEAP : AGREEMENTS;
-}
+    uint32_t loads = count_loads(reader);
+    enum read_status status = read_stack(reader, thread, stack, true);
 
-/* How many of the outer frames rest on calls that the copy itself does not prove. */
-static guint doubtful_depth(const struct raw_stack *stack)
-{
-    guint proven = 0;
-
-    while (proven < stack->frames->len && raw_frame_at(stack, proven)->call_is_verified)
-        proven++;
-    return stack->frames->len - proven;
-}
-
-/* Whether the outer `depth` frames are the same ones, making the same calls. */
-static bool same_outer_frames(const struct raw_stack *a, const struct raw_stack *b, guint depth)
-{
-    if (b->frames->len < depth || (!depth && b->frames->len))
-        return false;
-    for (guint i = 1; i <= depth; i++) {
-        const struct raw_frame *x = raw_frame_at(a, a->frames->len - i),
-                               *y = raw_frame_at(b, b->frames->len - i);
-
-        if (x->address != y->address || x->code_address != y->code_address ||
-            (x->position != y->position && (i < depth || !a->holds_gil)))
-            return false;
-    }
-    return true;
-}
-
-static void swap_stacks(struct raw_stack *a, struct raw_stack *b)
-{
-    struct raw_stack held = *a;
-
-    *a = *b;
-    *b = held;
-}
-
-/* A copy taken on the move can join frames from different moments. Each call in it must be proven by the
- * caller's own frame, or be in the last stack that was accepted, or be seen again and again. */
-enum read_status read_frames_moving(struct frame_reader *reader, struct python_thread *thread)
-{
-    struct raw_stack *candidate = &reader->candidate, *witness = &reader->witness;
-    int needed = agreements_needed(reader), agreements = -1;
-    guint depth = 0;
-
-    for (int i = 0; i < MOVING_READS; i++) {
-        uint32_t loads = count_loads(reader);
-        enum read_status status = read_stack(reader, thread, witness, true);
-        bool in_one_piece = !reader->view->misses && count_loads(reader) == loads;
-
-        if (!read_frames_confirm(reader) || status == READ_UNSETTLED)
-            continue;
-        if (status == READ_STALE)
-            return status;
-        if (agreements >= 0 && same_outer_frames(candidate, witness, depth)) {
-            agreements++;
-        } else {
-            swap_stacks(candidate, witness);
-            depth = in_one_piece ? doubtful_depth(candidate) : candidate->frames->len;
-            agreements = in_one_piece && same_outer_frames(candidate, &thread->stack, depth) ? needed : 0;
-        }
-        if (agreements == needed) {
-            swap_stacks(candidate, &thread->stack);
-            return READ_OK;
-        }
-    }
-    return READ_UNSETTLED;
+    *in_one_piece = !reader->view->misses && count_loads(reader) == loads;
+    return read_frames_confirm(reader) ? status : READ_UNSETTLED;
 }
 
 bool read_frames_at(struct frame_reader *reader, struct view *view, uint64_t interpreter,

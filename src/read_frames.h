@@ -62,8 +62,10 @@ void frame_reader_trim(struct frame_reader *reader);
 enum read_status read_frames(struct frame_reader *reader, struct python_thread *thread);
 bool read_frames_confirm(struct frame_reader *reader);
 
-/* Reads a thread that may be running, and accepts only what it can verify. */
-enum read_status read_frames_moving(struct frame_reader *reader, struct python_thread *thread);
+/* One copy of a thread that may be running, with the calls marked that the copy proves. It is `in_one_piece`
+ * if a single system call fetched all of it. */
+enum read_status read_frames_once(struct frame_reader *reader, struct python_thread *thread,
+                                  struct raw_stack *stack, bool *in_one_piece);
 
 /* For frames of the main interpreter that no thread runs: `addresses` become `stack`, which starts empty. */
 bool read_frames_at(struct frame_reader *reader, struct view *view, uint64_t interpreter,

@@ -54,7 +54,7 @@ static bool waits_for_gil(const struct observed_thread *thread)
 /* For kernels that do not count how often a thread has run. */
 static enum read_status read_uncounted(struct observer *observer, struct observed_thread *thread)
 {
-    enum read_status status = read_frames_moving(observer->reader, &thread->python);
+    enum read_status status = read_moving(observer->moving_reader, &thread->python);
     struct activity after;
 
     if (observer->native && (!task_activity(observer->tasks, thread->task, &after) ||
@@ -90,7 +90,7 @@ static enum read_status read_unheld(struct observer *observer, struct observed_t
     if (can_retry && (why == PAUSE_REFUSED || task_is_asleep(observer->process->pid, thread->tid)))
         return READ_UNSETTLED;
 
-    enum read_status status = read_frames_moving(observer->reader, &thread->python);
+    enum read_status status = read_moving(observer->moving_reader, &thread->python);
     /* It must not stand while symbols load. */
     if (observer->native && observer->native->patient)
         tracer_wait_for_stragglers(observer->tracer);
@@ -147,7 +147,7 @@ static enum read_status read_running(struct observer *observer, struct observed_
     uint64_t pc = 0;
 
     if (!may_stop || !(attempt > 0 || wants_pc || holds_gil(observer, thread))) {
-        enum read_status status = read_frames_moving(observer->reader, &thread->python);
+        enum read_status status = read_moving(observer->moving_reader, &thread->python);
 
         if (!may_stop || status != READ_OK)
             return status;
