@@ -1,5 +1,6 @@
 """CPython's own regression tests, without pyframetop and under it. See docs/safety.md."""
 import argparse
+import os
 import re
 import subprocess
 import sys
@@ -17,22 +18,26 @@ MOST_FAILED = 0.001
 Results = Set[Tuple[str, str]]
 
 
+def outcome_of(case: ElementTree.Element) -> str:
+    return " ".join(part.tag for part in case if not part.tag.startswith("system")) or "ok"
+
+
 def run_tests(prefix: List[str], python: str, suite: str, directory: Path) -> Tuple[Results, str]:
-    """Each test's name and outcome, and what went to standard error. No resource such as the network is on."""
+    """Each test's name and outcome, and standard error. No optional resource, such as the network, is on."""
     report = directory / "results.xml"
     report.unlink(missing_ok=True)
+    # Unbuffered streams are the harder case: there the interpreter ignores a short write.
     done = subprocess.run([*prefix, python, "-m", "test", "--timeout", "600", "--junit-xml", report, suite],
-                          cwd=directory, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace")
+                          cwd=directory, env={**os.environ, "PYTHONUNBUFFERED": "1"},
+                          stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace")
     if not report.exists():
         sys.exit(f"{suite} gave no results:\n{done.stdout}{done.stderr}")
-    results = {(case.attrib["name"], " ".join(part.tag for part in case if not part.tag.startswith("system")) or "ok")
-               for case in ElementTree.parse(report).iter("testcase")}
+    results = {(case.attrib["name"], outcome_of(case)) for case in ElementTree.parse(report).iter("testcase")}
     return results | {("exit status", str(done.returncode))}, done.stderr
 
 
 def figure(summary: str, label: str) -> int:
-    found = re.findall(rf"(\d+) {label}", summary)
-    return int(found[-1]) if found else 0
+    return int(re.findall(rf"(\d+) {label}", summary)[0])
 
 
 def compare(python: str, suite: str, directory: Path, recording: Path) -> Tuple[int, int, int]:
@@ -45,19 +50,21 @@ def compare(python: str, suite: str, directory: Path, recording: Path) -> Tuple[
     print(f"{suite}: {len(alone) - 1} tests, of which {passed} pass by themselves\n  {summary}", flush=True)
     for name, outcome in sorted(profiled - alone):
         print(f"  only under pyframetop: {name}: {outcome}")
+    unreadable, unwinds = figure(summary, "unreadable"), figure(summary, "unwinds failed")
     differing = len({name for name, _ in alone ^ profiled})
-    return differing, figure(summary, "samples"), figure(summary, "unwinds failed") + figure(summary, "unreadable")
+    return differing, figure(summary, "samples") + unreadable, unwinds + unreadable
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("suites", nargs="*", default=SUITES, metavar="SUITE")
-    parser.add_argument("--python", default="/usr/bin/python3", help="an interpreter that has its test package")
+    parser.add_argument("--python", default="/usr/bin/python3", help="one that has its test package")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="leave the recordings here")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         kept = (arguments.keep or Path(name)).resolve()
-        counts = [compare(arguments.python, suite, Path(name), kept / f"{suite}.pb.gz") for suite in arguments.suites]
+        counts = [compare(arguments.python, suite, Path(name), kept / f"{suite}.pb.gz")
+                  for suite in arguments.suites]
     differing, samples, failed = map(sum, zip(*counts))
     print(f"{differing} results differ; {failed} of {samples} samples failed ({failed / samples:.4%})")
     sys.exit(differing > 0 or failed >= MOST_FAILED * samples)

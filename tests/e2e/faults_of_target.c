@@ -1,5 +1,6 @@
 /* Whatever happens to the target, it fares as it would without us. See docs/safety.md. */
 #include <signal.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -136,6 +137,34 @@ Test(faults, a_stop_lands_in_a_long_unbuffered_write)
 
         cr_assert(g_str_equal(out, expected), "%zu bytes came, of %zu", strlen(out), strlen(expected));
     }
+}
+
+/* A stop would cut short a core that goes into a pipe. A file shows as well whether we ask for one. */
+Test(crashes, a_thread_that_dumps_core_is_left_alone)
+{
+    const char *program = "import os\n"
+                          "def work(ballast): print(flush=True); os.read(0, 1); os.abort()\n"
+                          "work(b'x' * (128 << 20))";
+    const char *interpreter = keep(g_canonicalize_filename(any_python(), NULL));
+    struct rlimit limit;
+
+    if (strpbrk(read_file("/proc/sys/kernel/core_pattern"), "|/@") || getrlimit(RLIMIT_CORE, &limit) != 0 ||
+        limit.rlim_max != RLIM_INFINITY)
+        cr_skip_test("the kernel writes no cores into the working directory here");
+
+    struct child *target = start_ready(
+        WORDS("env", "-C", scratch("."), "prlimit", "--core=unlimited", interpreter, "-c", program));
+    struct child *profiler = start_recording(target->pid, false);
+
+    await_samples();
+    suspend(profiler);
+    send_line(target, "");
+    AWAIT(*status_of(target->pid, "CoreDumping") == '1' || state_of(target->pid) == 'Z');
+    kill(profiler->pid, SIGCONT);
+    for (; state_of(target->pid) != 'Z'; g_usleep(1000))
+        cr_assert_not(is_traced(target->pid) && *status_of(target->pid, "CoreDumping") == '1');
+    cr_assert_eq(finish(target).status, 128 + SIGABRT);
+    output_of(finish(profiler));
 }
 
 static int child_of(int tid)
