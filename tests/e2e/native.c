@@ -1,6 +1,7 @@
 /* --native: one stack through Python and C. */
 #include <signal.h>
 
+#include "support/faults.h"
 #include "support/native.h"
 
 /* Any number of native frames. */
@@ -206,8 +207,10 @@ Test(native, a_thread_in_vfork_has_a_stack)
     const char *program = "import ctypes as c\n"
                           "def drive(): print(flush=True); c.CDLL(__import__('sys').argv[1]).sit_in_vfork()\n"
                           "drive()";
-    struct child *target = start_ready(WORDS(any_python(), "-c", program, build_shapes()));
+    struct child *target = start(WORDS(any_python(), "-c", program, build_shapes()));
 
+    read_line(target);
+    AWAIT(state_of(target->pid) == 'D');
     expect_share(record_folded(target, "-in", "--no-subprocesses", "-d", "0.3"),
                  "drive \\(<string>:2\\);" C_FRAMES "sit_in_vfork [^;]*;_*vfork ", 70);
 }

@@ -1,6 +1,8 @@
 /* Faults are rare by nature, so a test repeats each: a few times, or as PYFRAMETOP_REPEATS says. */
 #pragma once
 
+#include <jansson.h> /* before format() is defined */
+
 #include "support/profiles.h"
 
 /* Follow it with the body, in which `round` counts from 0. A round that hangs fails the test. */
