@@ -9,6 +9,7 @@
 
 enum {
     TEST_TIMEOUT_S = 180,
+    DISK_PATIENCE_MS = 200,
     WELL_UNDER_WAY_NS = 6000000, /* longer than a thread may keep the GIL from another */
 };
 
@@ -165,11 +166,12 @@ static char *thread_file(const char *thread, const char *name)
     return g_file_get_contents(path, &text, NULL, NULL) ? text : g_strdup("");
 }
 
-static bool is_running(const char *thread)
+/* A wait for the disk is soon over, but one in vfork() looks the same. */
+static bool is_running(const char *thread, bool or_on_disk)
 {
     g_autofree char *status = thread_file(thread, "status");
 
-    return strstr(status, "\nState:\tR") || strstr(status, "\nState:\tD");
+    return strstr(status, "\nState:\tR") || (or_on_disk && strstr(status, "\nState:\tD"));
 }
 
 static long time_run(const char *thread)
@@ -187,8 +189,10 @@ static void await_threads(long pid) // NOLINT(misc-no-recursion): over a tree of
         const char *thread = format("/proc/%ld/task/%s", pid, tid);
 
         /* A kernel that does not count says 0. */
-        for (long before = time_run(thread);
-             before && is_running(thread) && time_run(thread) - before < WELL_UNDER_WAY_NS;)
+        for (long before = time_run(thread), waited = 0;
+             before && is_running(thread, waited < DISK_PATIENCE_MS) &&
+             time_run(thread) - before < WELL_UNDER_WAY_NS;
+             waited++)
             g_usleep(1000);
 
         char *rest = keep(thread_file(thread, "children"));
