@@ -108,5 +108,5 @@ bad bad_address, 0x0f, 2, 0x38, 0x06
 bad bad_register, 0x0e, 16, 0x09, 3, 0xff, 0xff, 0xff, 0x7f
 # The caller is this very frame: the CFA is rsp, and the PC is breg16 0.
 bad bad_standstill, 0x0e, 0, 0x16, 16, 2, 0x80, 0
-# The same in a signal frame, whose caller may be anywhere.
-bad bad_signal, 0x0e, 0, 0x16, 16, 2, 0x80, 0
+# The caller of a signal frame may be anywhere, and so ever further down: the CFA is breg7 -8.
+bad bad_signal, 0x0f, 2, 0x77, 0x78, 0x16, 16, 2, 0x80, 0
