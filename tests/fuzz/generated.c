@@ -19,10 +19,10 @@ struct entry {
     uint64_t size;
 };
 
-/* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the GDB JIT interface's name */
 struct {
     uint32_t version, action;
     const struct entry *relevant, *first;
+    /* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the interface's name */
 } __jit_debug_descriptor = {.version = 1};
 
 struct session {

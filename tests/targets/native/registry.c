@@ -14,10 +14,10 @@ static struct entry {
     uint64_t size;
 } entries[ENTRIES];
 
-/* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the interface's name */
 struct descriptor {
     uint32_t version, action;
     struct entry *relevant, *first;
+    /* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the interface's name */
 } __jit_debug_descriptor = {1, 0, entries, entries};
 
 static void *code;
