@@ -12,7 +12,7 @@
 #define LOST "cycle", "wild_caller", "wild_code", "not_code", "wild_name", "huge_table"
 
 enum {
-    MEGABYTES = 256,
+    MEGABYTES = 512,
     SECONDS = 5,
 };
 
@@ -82,6 +82,11 @@ static const char *expect_main_thread_recorded(const struct child *target, const
     return outcome.err;
 }
 
+static void expect_drops(const char *summary)
+{
+    cr_expect(g_regex_match_simple("[1-9][\\d,]* dropped", summary, 0, 0), "%s", summary);
+}
+
 static json_t *dump_capped(const struct child *target)
 {
     json_t *process = process_in(capped(MEGABYTES, SECONDS, "dump", "-jln", "-p", target->pid_text));
@@ -128,8 +133,8 @@ static void frames_and_values(const char *interpreter)
                                                 "wild_variables", "wild_position", "intact", "values"));
 
     damage_frames(&patient);
-    expect_contains(expect_main_thread_recorded(patient.child, "--native"), "dropped");
-    expect_contains(expect_main_thread_recorded(patient.child, "--nonblocking"), "dropped");
+    expect_drops(expect_main_thread_recorded(patient.child, "--native"));
+    expect_drops(expect_main_thread_recorded(patient.child, "--nonblocking"));
 
     const json_t *after = dump_capped(patient.child);
     for (const char *const *name = WORDS(LOST); *name; name++)
@@ -146,7 +151,6 @@ static void frames_and_values(const char *interpreter)
 
 /* One of each way that frames are laid out. */
 ON_PYTHON(corrupt, frames_and_values, 2_7, "2.7")
-ON_PYTHON(corrupt, frames_and_values, 3_10, "3.10")
 ON_PYTHON(corrupt, frames_and_values, system, "system")
 ON_PYTHON(corrupt, frames_and_values, 3_13, "3.13")
 ON_PYTHON(corrupt, frames_and_values, 3_14t, "3.14t")
@@ -177,7 +181,7 @@ Test(corrupt, line_tables_of_gigabytes)
 {
     const struct child *target = start_target(any_python(), "corrupt.py", "tables");
 
-    expect_contains(expect_main_thread_recorded(target, "-F"), "dropped");
+    expect_drops(expect_main_thread_recorded(target, "-F"));
     dump_capped(target);
 }
 

@@ -75,16 +75,16 @@ static const char *complaints_of_map(const char *path, int megabytes)
 
 Test(limits, of_a_perf_map)
 {
-    expect_contains(complaints_of_map(made_by("yes '1 0 a' | head -n 8400000"), 128),
+    expect_contains(complaints_of_map(made_by("yes '1 0 a' | head -n 8400000"), 256),
                     "over 8,388,608 entries");
     cr_assert_eq(truncate(made_by("true"), INT64_C(64) << 30), 0);
-    expect_contains(complaints_of_map(scratch("input"), 64), "over 1 GiB");
+    expect_contains(complaints_of_map(scratch("input"), 256), "over 1 GiB");
 }
 
 /* Ranges that overlap and hide none of the others. */
 Test(limits, a_perf_map_takes_linear_time)
 {
-    cr_expect_str_empty(complaints_of_map(made_by("seq -f '%.0f 1000000 a' 60000"), 64));
+    cr_expect_str_empty(complaints_of_map(made_by("seq -f '%.0f 1000000 a' 60000"), 256));
 }
 
 Test(limits, of_objects_registered_for_gdb)

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/inotify.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "support/dumps.h"
@@ -86,6 +87,11 @@ static struct child *start_schemer(void)
                                              python("system"), "tests/targets/schemer.py", scratch("")));
 
     g_snprintf(perf_map, sizeof perf_map, "/tmp/perf-%d.map", target->pid);
+    must_run(WORDS("sh", "-c",
+                   format("until [ $(cat /proc/%d/task/*/syscall | grep -c '^%d ') = $(ls \"$0\"/lib*.so | "
+                          "wc -l) ]; do sleep 0.01; done",
+                          target->pid, SYS_clock_nanosleep),
+                   scratch("")));
     watch(scratch("closed"));
     return target;
 }
