@@ -337,7 +337,8 @@ static enum unwind_result walk_stack(struct walk walk, GArray *frames)
         /* Only vfork, which keeps its return address in a register, has a frame of no size. */
         if (!found_by || (cfa < frame->sp + !frame->interrupted && !walk.caller_interrupted))
             break;
-        detours += cfa < frame->sp + WORD || cfa - walk.stack->start > walk.stack->size;
+        detours += cfa < frame->sp + WORD ||
+                   (cfa - walk.stack->start > walk.stack->size && !snapshot_in_handler(walk.stack, cfa));
         if (detours > MAX_DETOURS)
             break;
         frame->found_by = found_by;
