@@ -61,14 +61,19 @@ long process_status_number(const struct process *process, int tid, const char *k
     return strtol(last ? last : value, NULL, 10);
 }
 
-bool process_has_ended(const struct process *process)
+static bool main_is_dead(const struct process *process)
 {
-    if (process->core)
-        return false;
-
     g_autofree char *state = process_status_value(process, process->pid, "State");
 
-    return !state || (strchr("ZX", *state) && process_status_number(process, process->pid, "Threads") <= 1);
+    return !state || strchr("ZX", *state);
+}
+
+/* Another thread's exec kills the main one, and is alone once it has taken its place. Hence the second look.
+ */
+bool process_has_ended(const struct process *process)
+{
+    return !process->core && main_is_dead(process) &&
+           process_status_number(process, process->pid, "Threads") <= 1 && main_is_dead(process);
 }
 
 uint64_t process_auxiliary_value(const struct process *process, uint64_t type)
