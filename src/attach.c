@@ -115,14 +115,14 @@ static enum trace_event peek_event(struct pause *pause)
 
 static void add_straggler(struct tracer *tracer, struct tracee thread)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&tracer->stragglers_lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&tracer->stragglers_lock);
 
     g_array_append_val(tracer->stragglers, thread);
 }
 
 static struct tracee remove_straggler(struct tracer *tracer, guint index)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&tracer->stragglers_lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&tracer->stragglers_lock);
     struct tracee late = g_array_index(tracer->stragglers, struct tracee, index);
 
     g_array_remove_index(tracer->stragglers, index);
@@ -328,7 +328,7 @@ static void reap_if_ended(int tid)
 static void break_exec_deadlock(void *data)
 {
     struct tracer *tracer = ((const struct errand *)data)->tracer;
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&tracer->stragglers_lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&tracer->stragglers_lock);
     int current = tracer->current;
 
     if (current)
