@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/procfs.h"
 #include "base/text.h"
 #include "cpython/runtime.h"
 #include "top/picker.h"
@@ -16,20 +17,11 @@ enum {
     MAX_COMMAND = 1000 /* bytes */
 };
 
-static char *read_proc_file(int pid, const char *name, gsize *size)
-{
-    g_autofree char *path = g_strdup_printf("/proc/%d/%s", pid, name);
-    char *content = NULL;
-
-    g_file_get_contents(path, &content, size, NULL);
-    return content;
-}
-
 /* A program is known by its last part, and an interpreter that runs one goes without saying. */
 char *picker_describe(int pid)
 {
     gsize size = 0;
-    g_autofree char *words = read_proc_file(pid, "cmdline", &size);
+    g_autofree char *words = procfs_read(pid, "cmdline", &size);
     g_autoptr(GString) line = g_string_new(NULL);
     bool is_program = true;
 
@@ -65,8 +57,8 @@ static double cpu_share(const struct candidate *candidate, const GArray *before,
 /* Of a process that we may not read. */
 static bool mentions_python(int pid)
 {
-    g_autofree char *maps = read_proc_file(pid, "maps", NULL);
-    g_autofree char *text = maps ? g_steal_pointer(&maps) : read_proc_file(pid, "cmdline", NULL);
+    g_autofree char *maps = procfs_read(pid, "maps", NULL);
+    g_autofree char *text = maps ? g_steal_pointer(&maps) : procfs_read(pid, "cmdline", NULL);
 
     return text && strstr(text, "python");
 }

@@ -1,6 +1,7 @@
 #include "observer.h"
 
 #include "base/clock.h"
+#include "base/procfs.h"
 #include "read_thread.h"
 #include "target/memory.h"
 #include "target/permission.h"
@@ -21,11 +22,9 @@ static void thread_free(struct observed_thread *thread)
 static bool check_not_traced(const struct process *process, GError **error)
 {
     long tracer = process_status_number(process, process->pid, "TracerPid");
-    g_autofree char *path = g_strdup_printf("/proc/%ld/comm", tracer);
-    g_autofree char *name = NULL;
+    g_autofree char *name = tracer > 0 ? procfs_name((int)tracer) : NULL;
 
-    if (tracer <= 0 ||
-        (g_file_get_contents(path, &name, NULL, NULL) && g_str_equal(name, TRACER_NAME "\n")) ||
+    if (tracer <= 0 || !g_strcmp0(name, TRACER_NAME) ||
         process_status_number(process, process->pid, "TracerPid") != tracer)
         return true;
     return permission_explain_ptrace(process, process->pid, error);

@@ -8,6 +8,22 @@
 
 #include "base/clock.h"
 
+char *procfs_read(int pid, const char *name, size_t *size)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/%s", pid, name);
+    char *content = NULL;
+
+    g_file_get_contents(path, &content, size, NULL);
+    return content;
+}
+
+char *procfs_name(int pid)
+{
+    char *name = procfs_read(pid, "comm", NULL);
+
+    return name ? g_strchomp(name) : NULL;
+}
+
 static bool has_memory(int directory, const char *thread)
 {
     g_autofree char *link = g_strconcat(thread, "/exe", NULL);

@@ -2,7 +2,14 @@
  * of any other thread still does. `directory` is a descriptor of /proc/PID. */
 #pragma once
 
+#include <stddef.h>
 #include <stdint.h>
+
+/* A file of a process that we do not hold, and may have no right to trace; or NULL. `size` may be NULL. */
+char *procfs_read(int pid, const char *name, size_t *size);
+
+/* Its short name, as it chose it; or NULL. */
+char *procfs_name(int pid);
 
 /* A thread that lives on after the main one; 0 if the main one lives, or none does. */
 int procfs_stand_in(int directory);

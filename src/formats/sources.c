@@ -47,12 +47,9 @@ struct sources {
 /* Wall-clock time, or INT64_MAX if there is no such process. */
 static int64_t start_of_process(int pid)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%d/stat", pid);
-    g_autofree char *stat = NULL;
-
-    g_file_get_contents(path, &stat, NULL, NULL);
-
+    g_autofree char *stat = procfs_read(pid, "stat", NULL);
     int64_t age = procfs_age(stat);
+
     return age == INT64_MAX ? INT64_MAX : clock_read(CLOCK_REALTIME) - age;
 }
 

@@ -5,6 +5,7 @@
 #include <sys/syscall.h>
 
 #include "base/cleanup.h"
+#include "base/procfs.h"
 
 /* "PID PID ", a page at a time. */
 static void read_list(int fd, GArray *pids)
@@ -78,18 +79,9 @@ void children_complete_tree(GArray *pids)
     g_array_set_size(pids, kept);
 }
 
-static char *name_of(int pid)
-{
-    g_autofree char *path = g_strdup_printf("/proc/%d/comm", pid);
-    char *name = NULL;
-
-    g_file_get_contents(path, &name, NULL, NULL);
-    return name;
-}
-
 bool child_may_be_python(int python_parent, int child)
 {
-    g_autofree char *name = name_of(child), *parents = name_of(python_parent);
+    g_autofree char *name = procfs_name(child), *parents = procfs_name(python_parent);
 
     return name && (g_str_has_prefix(name, "python") || !g_strcmp0(name, parents));
 }

@@ -6,6 +6,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/procfs.h"
 #include "base/text.h"
 #include "target/memory.h"
 
@@ -113,10 +114,8 @@ bool permission_explain_ptrace(const struct process *process, int tid, GError **
     if (tracer <= 0)
         return explain_for(process, error);
 
-    g_autofree char *path = g_strdup_printf("/proc/%ld/comm", tracer);
-    g_autofree char *comm = NULL;
-    g_autofree char *name =
-        text_printable(g_file_get_contents(path, &comm, NULL, NULL) ? g_strchomp(comm) : "?");
+    g_autofree char *comm = procfs_name((int)tracer);
+    g_autofree char *name = text_printable(comm ?: "?");
     return fail(error, "process %d is already traced by %s (PID %ld). Detach that, or use --nonblocking",
                 process->pid, name, tracer);
 }
