@@ -1,17 +1,12 @@
 #include "sampler.h"
 
-#include <linux/sched.h>
-#include <sched.h>
-#include <sys/prctl.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #include "base/clock.h"
+#include "base/scheduling.h"
 #include "family.h"
 
 #define SHORTEST_SLEEP (3 * NS_PER_US) /* going to sleep takes longer than this */
-#define SHORTEST_SLICE (100 * NS_PER_US)
 #define SIGNAL_LATENCY NS_PER_MS
 
 struct sampler {
@@ -32,35 +27,13 @@ static void raise_descriptor_limit(void)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
 }
 
-/* On a CPU that it shares with the target, a sampler that waits for its turn misses short bursts of work.
- * From Linux 6.12 a thread that asks for short slices preempts others on waking; it gets no more time. */
-static void ask_to_wake_on_time(void)
-{
-    /* The start of the kernel's struct sched_attr, whose header clashes with the C library's. */
-    struct {
-        uint32_t size, policy;
-        uint64_t flags;
-        int32_t nice;
-        uint32_t priority;
-        uint64_t slice, deadline, period;
-    } scheduling = {0};
-
-    prctl(PR_SET_TIMERSLACK, 1);
-    if (syscall(SYS_sched_getattr, 0, &scheduling, sizeof scheduling, 0) == 0 &&
-        scheduling.policy == SCHED_OTHER) {
-        scheduling.slice = SHORTEST_SLICE;
-        scheduling.flags = SCHED_FLAG_RESET_ON_FORK;
-        syscall(SYS_sched_setattr, 0, &scheduling, 0);
-    }
-}
-
 struct sampler *sampler_new(int pid, bool launched, const struct sampler_options *options,
                             const sigset_t *signals, GError **error)
 {
     struct sampler *sampler = g_new0(struct sampler, 1);
 
     raise_descriptor_limit();
-    ask_to_wake_on_time();
+    scheduling_wake_on_time();
     tracer_init(&sampler->run.tracer, launched ? pid : 0);
     sampler->run.options = *options;
     sampler->signals = *signals;
@@ -160,7 +133,7 @@ static void sample_stretch(void *data)
 {
     struct stretch *stretch = data;
 
-    ask_to_wake_on_time();
+    scheduling_wake_on_time();
     stretch->stop = sample_until(stretch->sampler, stretch->deadline, stretch->signal);
 }
 

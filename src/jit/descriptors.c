@@ -1,6 +1,7 @@
 #include "jit/descriptors.h"
 
 #include "base/hash.h"
+#include "base/scheduling.h"
 #include "native/background.h"
 #include "target/binary.h"
 
@@ -42,7 +43,7 @@ static void search_file(void *job, void *data)
     struct descriptors *descriptors = data;
     g_autofree struct mapping *mapping = job;
 
-    background_give_way();
+    scheduling_give_way();
 
     g_autoptr(Binary) binary =
         g_atomic_int_get(&descriptors->closing) ? NULL : binary_open(descriptors->process, mapping);

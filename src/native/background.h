@@ -3,8 +3,6 @@
 
 #include <glib.h>
 
-/* Its threads block every signal: the sampler waits for those itself. */
+/* Its threads block every signal: the sampler waits for those itself. `work` should begin with
+ * scheduling_give_way(). */
 GThreadPool *background_pool(GFunc work, void *data, int threads);
-
-/* Call at the start of each piece of work. */
-void background_give_way(void);

@@ -1,5 +1,6 @@
 #include "native/object_state.h"
 
+#include "base/scheduling.h"
 #include "native/background.h"
 #include "native/plumbing.h"
 
@@ -100,7 +101,7 @@ static void serve(void *data, G_GNUC_UNUSED void *unused)
 {
     struct object *object = data;
 
-    background_give_way();
+    scheduling_give_way();
     for (struct site *site; (site = next_wanted(object->state));) {
         if (!object->state->names)
             load_names(object);

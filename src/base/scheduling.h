@@ -1,0 +1,9 @@
+/* What our threads ask of the kernel's scheduler. A refusal costs only punctuality, and is ignored. */
+#pragma once
+
+/* On a CPU that it shares with the target, a sampler that waits for its turn misses short bursts of work.
+ * From Linux 6.12 a thread that asks for short slices preempts others on waking; it gets no more time. */
+void scheduling_wake_on_time(void);
+
+/* A batch thread with long turns keeps its share of a CPU, but gives way whenever the sampler wakes. */
+void scheduling_give_way(void);
