@@ -1,5 +1,6 @@
 #include "cpython/asyncio.h"
 
+#include "base/order.h"
 #include "cpython/unnamed.h"
 #include "cpython/variables.h"
 
@@ -139,13 +140,6 @@ static bool add_ring(struct asyncio *asyncio, uint64_t head, GArray *tasks)
     return true;
 }
 
-static int compare_words(const void *left, const void *right)
-{
-    uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
-
-    return a < b ? -1 : a > b;
-}
-
 bool asyncio_list(struct asyncio *asyncio, const GArray *states, GArray *tasks)
 {
     struct heap *heap = asyncio->heap;
@@ -153,7 +147,7 @@ bool asyncio_list(struct asyncio *asyncio, const GArray *states, GArray *tasks)
     g_autoptr(GArray) eager = heap_items(heap, asyncio->eager_tasks, MAX_TASKS);
     bool whole = has(asyncio->state) && references->len == heap_length(heap, asyncio->weak_tasks);
 
-    g_array_sort(references, compare_words); /* neighbours share a page */
+    g_array_sort(references, order_words); /* neighbours share a page */
     for (guint i = 0; i < references->len; i++) {
         uint64_t task = heap_member(heap, word_in(references, i), 0);
 

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/order.h"
 #include "formats/pprof_fields.h"
 #include "profile/label.h"
 
@@ -63,19 +64,12 @@ void pprof_names_free(struct pprof_names *names)
     g_free(names);
 }
 
-static int compare_ids(const void *left, const void *right)
-{
-    uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
-
-    return (a > b) - (a < b);
-}
-
 /* Ids nearly always count from 1. */
 static inline void *find(const GArray *table, size_t size, uint64_t id)
 {
-    if (id - 1 < table->len && !compare_ids(&id, table->data + (id - 1) * size))
+    if (id - 1 < table->len && !order_words(&id, table->data + (id - 1) * size))
         return table->data + (id - 1) * size;
-    return table->len ? bsearch(&id, table->data, table->len, size, compare_ids) : NULL;
+    return table->len ? bsearch(&id, table->data, table->len, size, order_words) : NULL;
 }
 
 static void append(struct pprof_names *names, GArray *table, const void *item)
@@ -165,9 +159,9 @@ size_t pprof_names_size(const struct pprof_names *names)
 
 void pprof_names_sort(struct pprof_names *names)
 {
-    g_array_sort(names->mappings, compare_ids);
-    g_array_sort(names->functions, compare_ids);
-    g_array_sort(names->locations, compare_ids);
+    g_array_sort(names->mappings, order_words);
+    g_array_sort(names->functions, order_words);
+    g_array_sort(names->locations, order_words);
 }
 
 const char *pprof_names_string(const struct pprof_names *names, uint64_t index)

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
+#include "base/order.h"
 #include "base/text.h"
 #include "target/notes.h"
 
@@ -179,13 +180,6 @@ static void read_segments(struct core *core, const Elf64_Ehdr *header)
 }
 
 /* Segments and mappings both begin with their start and their end. */
-static int compare_starts(const void *left, const void *right)
-{
-    uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
-
-    return a < b ? -1 : a > b;
-}
-
 static int compare_to_range(const void *address, const void *range)
 {
     const uint64_t *bounds = range;
@@ -233,8 +227,8 @@ struct core *core_open(const struct core_source *source, GError **error)
     if (!read_header(core, path, &header, error))
         return NULL;
     read_segments(core, &header);
-    g_array_sort(core->segments, compare_starts);
-    g_array_sort(core->mappings, compare_starts);
+    g_array_sort(core->segments, order_words);
+    g_array_sort(core->mappings, order_words);
     return check_complete(core, path, error) && core_open_files(core, source, error) ? g_steal_pointer(&core)
                                                                                      : NULL;
 }

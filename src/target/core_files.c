@@ -4,6 +4,7 @@
 
 #include "base/cleanup.h"
 #include "base/confined.h"
+#include "base/order.h"
 #include "base/text.h"
 #include "target/core.h"
 #include "target/notes.h"
@@ -130,13 +131,6 @@ bool core_open_files(struct core *core, const struct core_source *source, GError
     return root;
 }
 
-static int compare_mappings(const void *left, const void *right)
-{
-    const struct mapping *a = left, *b = right;
-
-    return a->start < b->start ? -1 : a->start > b->start;
-}
-
 /* gcore writes no segment for a mapping that it leaves out. */
 struct maps *core_maps(const struct core *core)
 {
@@ -169,7 +163,7 @@ struct maps *core_maps(const struct core *core)
         if (!core_mapping_at(core, segment->start))
             g_array_append_val(all, mapping);
     }
-    g_array_sort(all, compare_mappings);
+    g_array_sort(all, order_words);
     maps->count = all->len;
     maps->mappings = (void *)g_array_free(all, FALSE);
     return maps;
