@@ -15,11 +15,12 @@ enum {
     DEBUG_INFO = 2,
     UNWINDING_INFO = 4,
     MAX_DUMPS = 16,
-    /* V8 adds to each line's address the size of the header that perf will put before the code. */
-    V8_LINE_BIAS = 0x40,
+    /* V8 and LLVM add to each line's address the size of the header that perf will put before the code. */
+    LINE_BIAS = 0x40,
 };
 
 #define V8_PADDING 0xdeadbeefU
+#define LLVM_DIRECTORY "/llvm-IR-jit-"
 #define SAME_FILE "\xff"
 
 struct line {
@@ -151,7 +152,8 @@ static size_t read_header(struct dump *dump, struct cursor header)
     cursor_take(&header, 4); /* version */
     uint32_t size = cursor_uint(&header, 4);
     cursor_take(&header, 4); /* machine */
-    dump->line_bias = cursor_uint(&header, 4) == V8_PADDING ? V8_LINE_BIAS : 0;
+    dump->line_bias =
+        cursor_uint(&header, 4) == V8_PADDING || strstr(dump->path, LLVM_DIRECTORY) ? LINE_BIAS : 0;
     dump->unusable = magic != MAGIC || size < HEADER_SIZE;
     dump->header_read = true;
     return dump->unusable ? 1 : size;
@@ -258,6 +260,14 @@ static bool is_dump(const struct mapping *mapping)
     return *mapping->path == '/' && fnmatch("/jit-[0-9]*.dump", strrchr(mapping->path, '/'), 0) == 0;
 }
 
+/* A fork inherits the mapping of its parent's dump, but not the code that the parent goes on to make. */
+static void add_dump(struct dumps *dumps, const char *path)
+{
+    g_autofree char *own = g_strdup_printf("/jit-%d.dump", dumps->process->inner_pid);
+
+    g_ptr_array_insert(dumps->all, g_str_has_suffix(path, own) ? 0 : -1, new_dump(dumps, path));
+}
+
 static bool search(void *self, const struct regions *regions)
 {
     struct dumps *dumps = self;
@@ -267,7 +277,7 @@ static bool search(void *self, const struct regions *regions)
     for (size_t i = 0; maps && i < maps->count && dumps->all->len < MAX_DUMPS; i++)
         if (is_dump(&maps->mappings[i]) &&
             !g_ptr_array_find_with_equal_func(dumps->all, maps->mappings[i].path, has_path, NULL))
-            g_ptr_array_add(dumps->all, new_dump(dumps, maps->mappings[i].path));
+            add_dump(dumps, maps->mappings[i].path);
     for (guint i = 0; i < dumps->all->len; i++) {
         struct dump *dump = dumps->all->pdata[i];
 

@@ -121,11 +121,16 @@ static void put_record(GByteArray *out, int kind, const uint64_t *words, size_t 
         put(out, 0x90, 1);
 }
 
+static GByteArray *empty_dump(void)
+{
+    return g_byte_array_append(g_byte_array_new(), (const uint8_t *)(uint32_t[10]){0x4a695444, 1, 40, 62},
+                               40);
+}
+
 static GByteArray *sample_dump(size_t big_code)
 {
-    GByteArray *out = g_byte_array_new();
+    GByteArray *out = empty_dump();
 
-    g_byte_array_append(out, (const uint8_t *)(uint32_t[10]){0x4a695444, 1, 40, 62}, 40);
     put_record(out, 0, (uint64_t[]){0, 0, 0x900000, big_code, 0}, 5, "big", big_code);
     put_record(out, 2, (uint64_t[]){0x1000, 1, 0x1010, 12}, 4, "a.lua", 0);
     put_record(out, 4, (uint64_t[]){8, 0, 8, 4}, 4, NULL, 0);
@@ -135,11 +140,19 @@ static GByteArray *sample_dump(size_t big_code)
     return out;
 }
 
-static int open_own_dump(void)
+static int map_dump(const char *directory, int pid)
 {
-    int fd = open(scratch(format("jit-%d.dump", getpid())), O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    g_mkdir_with_parents(scratch(directory), 0700);
 
+    int fd = open(scratch(format("%s/jit-%d.dump", directory, pid)), O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     cr_assert_neq(mmap(NULL, 1, PROT_READ, MAP_PRIVATE, fd, 0), MAP_FAILED);
+    return fd;
+}
+
+static int open_own_dump(const char *directory)
+{
+    int fd = map_dump(directory, getpid());
+
     open_source(getpid());
     return fd;
 }
@@ -153,7 +166,7 @@ static void append(int fd, const uint8_t *bytes, size_t size)
 Test(jitdump, follows_a_move_once_its_record_is_whole)
 {
     g_autoptr(GByteArray) dump = sample_dump(3 << 20);
-    int fd = open_own_dump();
+    int fd = open_own_dump(".");
 
     append(fd, dump->data, dump->len - 1);
     cr_expect_str_eq(place_at(0x900000 + (2 << 20))->name, "big");
@@ -168,10 +181,38 @@ Test(jitdump, follows_a_move_once_its_record_is_whole)
     cr_expect_eq(store->complaints->len, 0);
 }
 
+Test(jitdump, takes_the_bias_off_the_lines_of_llvm)
+{
+    g_autoptr(GByteArray) dump = empty_dump();
+
+    put_record(dump, 2, (uint64_t[]){0x1000, 1, 0x1010 + 0x40, 12}, 4, "a.jl", 0);
+    put_record(dump, 0, (uint64_t[]){0, 0, 0x1000, 0x80, 0}, 5, "kernel", 0x80);
+    append(open_own_dump(".debug/jit/llvm-IR-jit-20250101-5e1f0c"), dump->data, dump->len);
+    cr_expect_eq(place_at(0x1010)->line, 12);
+    cr_expect_eq(place_at(0x100f)->line, 0);
+}
+
+/* With an inherited dump on either side of it in the maps. */
+Test(jitdump, prefers_its_own_dump_to_an_inherited_one)
+{
+    g_autoptr(GByteArray) inherited = empty_dump(), own = empty_dump();
+    int fds[] = {map_dump("a", getppid()), map_dump("b", getpid()), map_dump("c", getppid())};
+
+    open_source(getpid());
+    put_record(inherited, 0, (uint64_t[]){0, 0, 0x1000, 0x40, 0}, 5, "before the fork", 0x40);
+    put_record(inherited, 0, (uint64_t[]){0, 0, 0x2000, 0x40, 1}, 5, "the parent's", 0x40);
+    put_record(own, 0, (uint64_t[]){0, 0, 0x2000, 0x40, 1}, 5, "the child's", 0x40);
+    append(fds[0], inherited->data, inherited->len);
+    append(fds[1], own->data, own->len);
+    append(fds[2], inherited->data, inherited->len);
+    cr_expect_str_eq(place_at(0x1020)->name, "before the fork");
+    cr_expect_str_eq(place_at(0x2020)->name, "the child's");
+}
+
 Test(jitdump, survives_damage)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(3);
-    int fd = open_own_dump(), named = 0;
+    int fd = open_own_dump("."), named = 0;
 
     for (int round = 0; round < 2000; round++) {
         g_autoptr(GByteArray) dump = sample_dump(16);
