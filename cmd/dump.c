@@ -46,16 +46,16 @@ static bool print_process(struct dump_job *job, const struct process *process, G
 }
 
 /* One that we may not read counts as Python only by its name. */
-static bool print_pid(struct dump_job *job, int parent, int pid, GError **error)
+static bool print_pid(struct dump_job *job, int python_parent, int pid, GError **error)
 {
     g_autoptr(GError) cause = NULL;
     g_autoptr(Process) process = process_open(pid, &cause);
 
     if (process)
-        return print_process(job, process, error);
+        return child_check_own_memory(process, error) && print_process(job, process, error);
     return fail_as(error,
-                   error_is(cause, ERROR_GONE) || child_may_be_python(parent, pid) ? cause->code
-                                                                                   : ERROR_NOT_PYTHON,
+                   error_is(cause, ERROR_GONE) || child_may_be_python(python_parent, pid) ? cause->code
+                                                                                          : ERROR_NOT_PYTHON,
                    "%s", cause->message);
 }
 
@@ -66,6 +66,7 @@ static bool print_tree(void *data, GError **error)
     g_autoptr(GArray) pids = g_array_new(FALSE, FALSE, sizeof(int));
     g_autoptr(GString) left_out = g_string_new(NULL);
     g_autoptr(GError) failure = NULL;
+    int python_root = 0;
 
     g_array_append_val(pids, job->root->pid);
     if (!job->options.sampling->no_subprocesses)
@@ -74,8 +75,11 @@ static bool print_tree(void *data, GError **error)
         g_autoptr(GError) cause = NULL;
         int pid = g_array_index(pids, int, i);
 
-        if (pid == job->root->pid ? print_process(job, job->root, &cause)
-                                  : print_pid(job, job->root->pid, pid, &cause))
+        if (pid != job->root->pid)
+            print_pid(job, python_root, pid, &cause);
+        else if (print_process(job, job->root, &cause))
+            python_root = pid;
+        if (!cause)
             continue;
         startup_keep_most_telling(&failure, cause);
         if (error_is(cause, ERROR_NOT_READY) || error_is(cause, ERROR_FAILED))

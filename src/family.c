@@ -31,6 +31,7 @@ static void admit(struct family *family, struct process *process, int parent)
     g_hash_table_add(family->members, GINT_TO_POINTER(process->pid));
 }
 
+/* May add to `family->children`. */
 static void consider(struct family *family, int pid, const struct subject *parent)
 {
     g_autoptr(GError) cause = NULL;
@@ -50,8 +51,11 @@ static void consider(struct family *family, int pid, const struct subject *paren
         return;
     }
     g_hash_table_add(family->passed_over, key);
-    if (!error_is(cause, ERROR_GONE) && child_may_be_python(parent->observer ? parent->process->pid : 0, pid))
+    if (error_is(cause, ERROR_GONE))
+        return;
+    if (child_may_be_python(parent->observer ? parent->process->pid : 0, pid))
         leave_out(family, pid, cause);
+    children_of(pid, family->children); /* a Python may run under sudo */
 }
 
 static void admit_children(struct family *family, struct subject *parent, int64_t now)
@@ -76,7 +80,7 @@ static void take_stock(struct family *family, const struct subject *subject, int
     family->any_observed |= subject->was_observed;
     if (subject->observer && g_hash_table_size(family->left_out))
         g_hash_table_remove(family->left_out, GINT_TO_POINTER(subject->process->pid));
-    if (!cause || subject->was_observed)
+    if (!cause || subject->program_was_observed)
         return;
     if (error_is(cause, ERROR_FAILED) ||
         (error_is(cause, ERROR_NOT_READY) && now - subject->program_since > STARTUP_TIME))
@@ -171,7 +175,7 @@ bool family_tick(struct family *family, int64_t now)
             dismiss(family, i);
             continue;
         }
-        any_python |= subject->was_observed;
+        any_python |= subject_is_awaited(subject, now);
         admit_children(family, subject, now);
         i++;
     }

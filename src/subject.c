@@ -1,8 +1,10 @@
 #include "subject.h"
 
 #include "base/clock.h"
+#include "startup.h"
 #include "target/children.h"
 #include "target/memory.h"
+#include "target/permission.h"
 #include "task_stacks.h"
 
 #define SHORTEST_SEARCH_INTERVAL (500 * NS_PER_US)
@@ -155,7 +157,24 @@ static void begin_observing(struct subject *subject)
     for (const struct runtime *runtime = observer->runtime; runtime; runtime = runtime->next)
         note_version(&sampling->facts, runtime->version);
     g_clear_pointer(&subject->tasks, tasks_free);
-    subject->was_observed = true;
+    subject->was_observed = subject->program_was_observed = true;
+}
+
+/* A process can put itself out of our reach at any time, as by changing its user. */
+static bool check_program(struct subject *subject, GError **error)
+{
+    const struct process *process = subject->process;
+    struct birthmark before = subject->birthmark;
+    int namesake = subject->was_observed ? subject->parent ?: process->pid : 0;
+
+    subject->birthmark = process_birthmark(process);
+    if (subject->birthmark.value) {
+        subject->program_was_observed &= subject->birthmark.value == before.value;
+    } else if (child_may_be_python(namesake, process->pid) && !permission_check(process, error)) {
+        subject->program_was_observed = false;
+        return false;
+    }
+    return !subject->parent || child_check_own_memory(process, error);
 }
 
 /* Looks often while an interpreter is most likely to appear: just after a start or an exec. */
@@ -166,10 +185,7 @@ void subject_search(struct subject *subject, int64_t now)
     if (subject->observer)
         return;
     g_clear_error(&subject->failure);
-    subject->birthmark = process_birthmark(subject->process);
-    if (subject->parent && child_borrows_memory(subject->parent, subject->process->pid))
-        fail_as(&subject->failure, ERROR_GONE, "process %d has yet to exec", subject->process->pid);
-    else
+    if (check_program(subject, &subject->failure))
         subject->observer =
             observer_new(subject->process, sampling->options.nonblocking ? NULL : &sampling->tracer,
                          sampling->known_files, &subject->failure);
@@ -254,6 +270,14 @@ bool subject_tick(struct subject *subject, int64_t now)
         return true;
     g_clear_error(&subject->failure);
     return false;
+}
+
+/* Just after an exec, a Python may not even have loaded its library. */
+bool subject_is_awaited(const struct subject *subject, int64_t now)
+{
+    return subject->program_was_observed ||
+           (now - subject->program_since <= STARTUP_TIME &&
+            (subject->was_observed || error_is(subject->failure, ERROR_NOT_READY)));
 }
 
 void subject_use_profile(struct subject *subject)

@@ -25,7 +25,8 @@ struct subject {
     struct observer *observer; /* NULL while the process runs no interpreter that we can read */
     GError *failure;           /* why the last search found none */
     bool was_observed;
-    int64_t program_since; /* when we first saw what it runs now */
+    bool program_was_observed; /* so if it has no interpreter now, it has shut that down */
+    int64_t program_since;     /* when we first saw what it runs now */
     /* The family's own. */
     int64_t children_listed;
     /* Its own. */
@@ -47,6 +48,9 @@ void subject_search(struct subject *subject, int64_t now);
 
 /* Samples it. False once the process has ended. */
 bool subject_tick(struct subject *subject, int64_t now);
+
+/* Whether it runs a Python that we read, or may be about to. */
+bool subject_is_awaited(const struct subject *subject, int64_t now);
 
 /* Its threads, as of the last tick; NULL just after a restart. */
 struct tasks *subject_tasks(const struct subject *subject);

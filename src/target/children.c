@@ -48,8 +48,7 @@ void children_since(struct tasks *tasks, int64_t time, bool audit, GArray *pids)
     }
 }
 
-/* Needs no right to read the process: a Python may run under sudo. */
-static bool add_children_if_alive(int pid, GArray *children)
+bool children_of(int pid, GArray *children)
 {
     g_autofree char *path = g_strdup_printf("/proc/%d", pid);
     CLEANUP(close_fd) int directory = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
@@ -73,7 +72,7 @@ void children_complete_tree(GArray *pids)
     for (guint i = 0; i < pids->len; i++) {
         int pid = g_array_index(pids, int, i);
 
-        if (g_hash_table_add(seen, GINT_TO_POINTER(pid)) && add_children_if_alive(pid, pids))
+        if (g_hash_table_add(seen, GINT_TO_POINTER(pid)) && children_of(pid, pids))
             g_array_index(pids, int, kept++) = pid;
     }
     g_array_set_size(pids, kept);
@@ -86,7 +85,11 @@ bool child_may_be_python(int python_parent, int child)
     return name && (g_str_has_prefix(name, "python") || !g_strcmp0(name, parents));
 }
 
-bool child_borrows_memory(int parent, int child)
+/* Two main threads that have ended have no memory, which compares as the same. */
+bool child_check_own_memory(const struct process *child, GError **error)
 {
-    return syscall(SYS_kcmp, parent, child, KCMP_VM, 0, 0) == 0;
+    long parent = process_status_number(child, child->pid, "PPid");
+
+    return syscall(SYS_kcmp, parent, process_live_thread(child), KCMP_VM, 0, 0) != 0 ||
+           fail_as(error, ERROR_GONE, "process %d has yet to exec", child->pid);
 }

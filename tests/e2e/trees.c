@@ -1,6 +1,7 @@
 /* Descendants are followed, in every command and into one output. */
 #include <signal.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/un.h>
 #include <unistd.h>
 
@@ -107,6 +108,59 @@ Test(trees, a_worker_is_followed_past_the_end_of_its_parent)
     g_usleep(200000);
     finish(target);
     cr_expect_geq(folded_count(recorded(finish(profiler)), "second"), FAIR_SHARE);
+}
+
+Test(trees, a_fork_that_has_become_another_program_is_not_waited_for, .timeout = 30)
+{
+    struct child *target = start_target(any_python(), "family.py", "leaves_behind", "sleep", "40");
+    struct child *profiler = start_recording(target);
+    int orphan = (int)strtol(finish(target).out, NULL, 10);
+
+    cr_assert_gt(orphan, 1);
+    cr_expect_gt(folded_count(recorded(finish(profiler)), "first"), 0);
+    cr_expect_eq(kill(orphan, SIGKILL), 0);
+}
+
+Test(trees, a_fork_that_has_become_pypy_is_named)
+{
+    expect_contains(
+        pyframetop(RECORD, "--", any_python(), FAMILY, "becomes", "pypy3", "-c", "import time; time.sleep(1)")
+            .err,
+        "runs PyPy");
+}
+
+/* As root in a container. LeakSanitizer needs the capability too. */
+#define without_sys_ptrace(...)                                                                              \
+    run(WORDS("env", "ASAN_OPTIONS=detect_leaks=0", "setpriv", "--bounding-set=-sys_ptrace", __VA_ARGS__))
+
+Test(trees, a_worker_that_changes_its_user_is_named, .init = need_root)
+{
+    expect_contains(
+        without_sys_ptrace(built("pyframetop"), RECORD, "--", any_python(), FAMILY, "drops_privileges").err,
+        "left out: no permission");
+}
+
+Test(trees, a_python_behind_a_launcher_of_another_user_is_named, .init = need_root)
+{
+    struct child *target = start_ready(
+        WORDS("setpriv", "--bounding-set=-sys_ptrace", python("system"), FAMILY, "behind_another_user"));
+
+    expect_contains(without_sys_ptrace(built("pyframetop"), RECORD, "-d", "0.2", "-p", target->pid_text).err,
+                    "one process was left out: no permission");
+    finish(target);
+}
+
+Test(trees, a_dump_passes_over_a_child_that_has_yet_to_exec)
+{
+    cr_assert_eq(mkfifo(scratch("fifo"), 0600), 0);
+
+    struct child *target = start_target(python("system"), "family.py", "stuck_in_spawn", scratch("fifo"));
+    while (!*read_file(format("/proc/%d/task/%d/children", target->pid, target->pid)))
+        g_usleep(10000);
+
+    struct outcome dump = pyframetop("dump", "-j", "-p", target->pid_text);
+    fclose(fopen(scratch("fifo"), "we"));
+    cr_expect_eq(json_array_size(json_object_get(parse_json(dump.out), "processes")), 1, "%s", dump.out);
 }
 
 static struct child *start_behind_shell(const char *other_python)

@@ -1,4 +1,4 @@
-"""usage: family.py SCENE [ARGUMENT...]. Parents with workers, each of which spins in a function of its own."""
+"""usage: family.py SCENE [ARGUMENT...]. Parents with workers, each of which spins in its own function."""
 import multiprocessing
 import os
 import subprocess
@@ -85,6 +85,40 @@ def outlived():
     fork(survive)
     say("ready")
     wait_for_line()
+
+
+def leaves_behind(*command):
+    """The child is Python for long enough to be seen as such."""
+    def become():
+        first()
+        os.close(told)
+        os.closerange(1, 3)
+        os.execvp(command[0], command)
+
+    heard, told = os.pipe()
+    say("ready")
+    wait_for_line()
+    say(fork(become))
+    os.close(told)
+    os.read(heard, 1)
+
+
+def becomes(*command):
+    os.waitpid(fork(lambda: (first(), os.execvp(command[0], command))), 0)
+
+
+def drops_privileges():
+    os.waitpid(fork(lambda: (first(), os.setuid(65534), second())), 0)
+
+
+def behind_another_user():
+    script = '"$0" -uc "print(1); input()"; true'
+    subprocess.call(["setpriv", "--reuid=65534", "sh", "-c", script, sys.executable])
+
+
+def stuck_in_spawn(fifo):
+    say("ready")
+    os.posix_spawn("/bin/true", ["true"], {}, file_actions=[(os.POSIX_SPAWN_OPEN, 0, fifo, os.O_RDONLY, 0)])
 
 
 def daemonize():
