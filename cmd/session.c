@@ -179,7 +179,8 @@ bool session_was_interrupted(const struct session *session)
     return session->interrupted;
 }
 
-char *session_describe(const struct session *session)
+/* One line: samples, rate reached, samples dropped, and the share of time that the target was paused. */
+static char *session_describe(const struct session *session)
 {
     const struct run_facts *facts = sampler_facts(session->sampler);
     double seconds = (double)MAX(facts->duration, 1) / NS_PER_S;

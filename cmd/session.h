@@ -35,10 +35,7 @@ bool session_target_has_ended(const struct session *session);
 /* Whether a signal ended the sampling. */
 bool session_was_interrupted(const struct session *session);
 
-/* One line: samples, rate reached, samples dropped, and the share of time that the target was paused. */
-char *session_describe(const struct session *session);
-
-/* Rewrites that line on standard error, if that is a terminal. */
+/* Rewrites a line of counts on standard error, if that is a terminal. */
 void session_show_progress(struct session *session);
 
 int session_pid(const struct session *session);

@@ -26,7 +26,8 @@ static bool parse_line(char *line, struct mapping *mapping)
     return true;
 }
 
-struct maps *maps_parse(char *text)
+/* Takes the text. */
+static struct maps *maps_parse(char *text)
 {
     GArray *mappings = g_array_new(FALSE, FALSE, sizeof(struct mapping));
     struct maps *maps = g_new0(struct maps, 1);

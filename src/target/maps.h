@@ -20,7 +20,6 @@ struct maps {
 
 /* Empty if the process has ended. Paths are from its own root, but for files that lie outside that. */
 struct maps *maps_read(const struct process *process);
-struct maps *maps_parse(char *text); /* takes the text */
 void maps_free(struct maps *maps);
 typedef struct maps Maps;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Maps, maps_free)
