@@ -154,7 +154,7 @@ Test(trees, a_dump_passes_over_a_child_that_has_yet_to_exec)
 {
     cr_assert_eq(mkfifo(scratch("fifo"), 0600), 0);
 
-    struct child *target = start_target(python("system"), "family.py", "stuck_in_spawn", scratch("fifo"));
+    struct child *target = start(WORDS(python("system"), FAMILY, "stuck_in_spawn", scratch("fifo")));
     while (!*read_file(format("/proc/%d/task/%d/children", target->pid, target->pid)))
         g_usleep(10000);
 

@@ -117,7 +117,6 @@ def behind_another_user():
 
 
 def stuck_in_spawn(fifo):
-    say("ready")
     os.posix_spawn("/bin/true", ["true"], {}, file_actions=[(os.POSIX_SPAWN_OPEN, 0, fifo, os.O_RDONLY, 0)])
 
 
