@@ -78,9 +78,11 @@ Test(native, perf_trampolines_are_hidden)
 
 Test(native, plumbing_is_shown_on_request)
 {
-    const struct child *target = start_calling(build_shapes(), "spin_inlined");
+    const struct child *target = start_calling(build_lingering_shapes(), "spin_inlined");
+    struct outcome outcome = pyframetop("record", "-n", "--show-plumbing", "-r", "500", "-d", "0.5", "-f",
+                                        "folded", "-o", "-", "-p", target->pid_text);
 
-    expect_share(record_folded(target, "-n", "--show-plumbing", "-d", "0.5"),
+    expect_share(without_late_stops(outcome, 500),
                  "^_start .*;_PyEval_EvalFrameDefault .*;drive .*;spin_inlined ", 90);
 }
 
@@ -163,8 +165,8 @@ Test(native, assembler_without_cfi_is_unwound_once_it_is_named)
 Test(native, a_failed_unwind_keeps_the_python_frames_and_is_counted)
 {
     const struct child *target = start_calling(build_shapes(), "spin_lost");
-    struct outcome outcome =
-        pyframetop("record", "-n", "-p", target->pid_text, "-d", "0.5", "-f", "folded", "-o", "-");
+    struct outcome outcome = pyframetop("record", "-n", "-p", target->pid_text, "-r", "500", "-d", "0.5",
+                                        "-f", "folded", "-o", "-");
 
     expect_share(outcome.out, "^" PYTHON("<module>") PYTHON("drive") "\\[unwind failed\\];spin_lost [^;]*$",
                  80);
@@ -186,7 +188,7 @@ Test(native, threads_that_python_does_not_know_are_sampled)
 {
     const struct child *target = start_calling(build_shapes(), "start_worker");
 
-    expect_share(record_folded(target, "-n", "-t", "-d", "0.6"),
+    expect_share(record_folded(target, "-n", "-t", "-r", "500", "-d", "0.6"),
                  "outsider.*;work_unknown_to_python [^;]*;spin_inlined ", 80);
     expect_contains(pyframetop("dump", "-n", "-p", target->pid_text).out, "\"outsider\": running");
     cr_expect_null(strstr(pyframetop("dump", "-p", target->pid_text).out, "outsider"));
@@ -211,7 +213,7 @@ Test(native, a_thread_in_vfork_has_a_stack)
 
     read_line(target);
     AWAIT(state_of(target->pid) == 'D');
-    expect_share(record_folded(target, "-in", "--no-subprocesses", "-d", "0.3"),
+    expect_share(record_folded(target, "-in", "--no-subprocesses", "-r", "500", "-d", "0.3"),
                  "drive \\(<string>:2\\);" C_FRAMES "sit_in_vfork [^;]*;_*vfork ", 70);
 }
 

@@ -121,7 +121,7 @@ Test(native_names, come_from_debuginfod_only_when_asked)
 
     expect_share(record_native(target), NAMELESS, 90);
     cr_expect_eq(debuginfod_requests(), 0);
-    expect_share(record_folded(target, "-n", "--debuginfod", "-d", "0.4"), WITH_DWARF, 90);
+    expect_share(record_folded(target, "-n", "--debuginfod", "-r", "500", "-d", "0.4"), WITH_DWARF, 90);
 }
 
 /* The names take longer than the whole run, and than several of the batches in which it is written. */
