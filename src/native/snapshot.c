@@ -31,14 +31,21 @@ static bool find_bounds(struct snapshot *snapshot, const struct maps *maps, uint
     return false;
 }
 
-static bool copy_to_top(struct snapshot *snapshot, const struct process *process, uint64_t sp)
+static bool copy_from(struct snapshot *snapshot, const struct process *process, uint64_t start)
 {
-    snapshot->start = MAX(sp - ARCH_RED_ZONE, snapshot->floor);
+    snapshot->start = MAX(start, snapshot->floor);
     snapshot->size = snapshot->top - snapshot->start;
     if (snapshot->size > SNAPSHOT_LIMIT)
         return false;
     reserve(snapshot, snapshot->size);
     return memory_read(process, snapshot->start, snapshot->bytes, snapshot->size);
+}
+
+/* The red zone may reach into a page that the stack has not grown into yet. */
+static bool copy_to_top(struct snapshot *snapshot, const struct process *process, uint64_t sp)
+{
+    return copy_from(snapshot, process, sp - ARCH_RED_ZONE) ||
+           copy_from(snapshot, process, sp - sp % ARCH_PAGE_SIZE);
 }
 
 /* Returns how many bytes are mapped, of at most BLIND_PAGES. */

@@ -60,8 +60,11 @@ FRAME void call_back(callback function)
 
 FRAME void recurse(int depth) // NOLINT(misc-no-recursion): that is its purpose
 {
-    if (depth > 0)
-        recurse(depth - 1);
+    /* It ends just above a page that the stack has not grown into. */
+    int at_edge = (unsigned long)__builtin_frame_address(0) % 4096 - 48 <= 48;
+
+    if (depth > 0 || (depth == 0 && !at_edge))
+        recurse(depth - (depth > 0));
     /* The way down and up again takes longer than one call. */
     for (int i = 0; depth == 0 && i < 10000; i++)
         spin_inlined();
