@@ -20,6 +20,7 @@ void spin_inlined(void), spin_hidden(void), spin_in_handler(void), spin_realigne
 void spin_without_cfi(void), spin_lost(void), spin_generated(void), sleep_under_alloca(void);
 void call_back(callback function), recurse(int depth);
 void start_worker(void), start_brief_thread(void), spin_far_down(void);
+void spin_on_other_stack(void), sit_in_vfork(void);
 int wait_in_epoll(void);
 
 static volatile unsigned long sink;
