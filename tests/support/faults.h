@@ -6,6 +6,7 @@
 #include "support/profiles.h"
 
 /* Follow it with the body, in which `round` counts from 0. A round that hangs fails the test. */
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it is declared
 #define REPEAT(round, usually) for (int round = 0; begin_round(round, usually); (round)++)
 bool begin_round(int round, int usually);
 
