@@ -102,7 +102,7 @@ Test(native, handlers_on_an_alternate_stack_lead_back_to_python)
         struct child *target =
             start_target(python(*version), "native/calls.py", library, "spin_on_other_stack");
 
-        expect_share(record_native(target),
+        expect_share(record_native_at(target, 500, "0.8"),
                      PYTHON("drive") C_FRAMES
                      "spin_on_other_stack .*;<signal handler called> \\(libc[^;]*;on_signal ",
                      70);
