@@ -73,13 +73,6 @@ struct profile *load_opened(struct input *input, struct load *load, GError **err
     return read_any(input, profile, load, error) ? g_steal_pointer(&profile) : NULL;
 }
 
-struct profile *load_fd(int fd, struct load *load, GError **error)
-{
-    CLEANUP(input_close) struct input input;
-
-    return input_open(&input, fd, error) ? load_opened(&input, load, error) : NULL;
-}
-
 struct profile *load_path(const char *path, struct load *load, GError **error)
 {
     CLEANUP(input_close) struct input input;

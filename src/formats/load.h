@@ -16,9 +16,6 @@ struct load {
 /* "-" is standard input. The error names the file. */
 struct profile *load_path(const char *path, struct load *load, GError **error);
 
-/* Takes `fd`. */
-struct profile *load_fd(int fd, struct load *load, GError **error);
-
 /* For a caller that has looked at the start, as it reads other kinds of file too. */
 struct profile *load_opened(struct input *input, struct load *load, GError **error);
 

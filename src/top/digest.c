@@ -40,7 +40,7 @@ struct work {
     uint32_t draft_count;
 };
 
-bool scope_has_thread(const struct scope *scope, const struct known_thread *thread)
+static bool scope_has_thread(const struct scope *scope, const struct known_thread *thread)
 {
     return !scope->is_narrowed ||
            (thread->pid == scope->pid && (scope->tid < 0 || thread->tid == scope->tid));

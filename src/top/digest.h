@@ -71,7 +71,6 @@ struct trend *digest_trends(const struct digest *digest, const frame_id *frames,
 
 struct amount digest_own(const struct digest *digest, uint32_t node);
 bool digest_is_idle(const struct digest *digest, const struct entry *entry);
-bool scope_has_thread(const struct scope *scope, const struct known_thread *thread);
 
 static inline void amount_add(struct amount *to, struct amount more)
 {

@@ -2,6 +2,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/cleanup.h"
 #include "base/clock.h"
 #include "formats/load.h"
 #include "formats/pprof.h"
@@ -12,10 +13,11 @@
 
 static struct profile *load_bytes(const void *bytes, size_t size, struct load *load, GError **error)
 {
-    int fd = memfd_create("recording", MFD_CLOEXEC);
+    CLEANUP(close_fd) int fd = memfd_create("recording", MFD_CLOEXEC);
+    g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", fd);
 
     cr_assert_eq(pwrite(fd, bytes, size, 0), (ssize_t)size);
-    return load_fd(fd, load, error);
+    return load_path(path, load, error);
 }
 
 static char *render(const struct profile *profile, const char *format_name)
