@@ -1,4 +1,4 @@
-"""Each command on real programs, beside the peers, with no core pinned. docs/performance.md has the method."""
+"""Each command on real programs, beside the peers, with no core pinned. See docs/performance.md."""
 import argparse
 import contextlib
 import os
@@ -44,7 +44,7 @@ def running(name: str, scale: int) -> Iterator[Target]:
     with tempfile.TemporaryDirectory() as scratch:
         counters, python = Path(scratch, "counters"), program(CASES[name].python, "python")
         counters.write_bytes(bytes(4096))
-        command = [python, str(ROOT / "bench/targets/programs.py"), name, str(scale), str(counters)]
+        command = [python, str(ROOT / "bench/targets/applications.py"), name, str(scale), str(counters)]
         with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL,
                               start_new_session=True) as target:
             try:
@@ -100,7 +100,7 @@ def slowdown(target: Target, rate: int) -> str:
 
 
 def dump_time(command: List[str]) -> float:
-    times = []
+    times: List[float] = []
     while len(times) < DUMPS and sum(times) < 2:
         started = time.monotonic()
         if subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL).returncode:
@@ -109,18 +109,22 @@ def dump_time(command: List[str]) -> float:
     return statistics.median(times) * 1e3
 
 
+def ratio(ours: float, peer: float) -> str:
+    return f"{ours / peer:7.2f}" if peer < float("inf") else "no peer"
+
+
 def compare_records(label: str, tools: List[str], target: Target, rate: int) -> None:
     costs = {tool: cost(tool, target, rate) for tool in tools}
     cells = "  ".join(f"{tool} {cpu:.0f} us at {reached:.0f} Hz" for tool, (cpu, reached) in costs.items())
     ours, *peers = (cpu for cpu, _ in costs.values())
-    print(f"  {label:10}{ours / min(peers):6.2f}  {cells}", flush=True)
+    print(f"  {label:10}{ratio(ours, min(peers))}  {cells}", flush=True)
 
 
 def compare_dumps(case: Case, target: Target) -> None:
     pid, flags = str(target.pid), ["--subprocesses"] * ("subprocesses" in case.peers)
     ours = dump_time([PYFRAMETOP, "dump", "-p", pid])
     peer = dump_time([program("pyspy", "py-spy"), "dump", "-p", pid, *flags])
-    print(f"  {'dump':10}{ours / peer:6.2f}  ours {ours:.1f} ms  peer {peer:.1f} ms", flush=True)
+    print(f"  {'dump':10}{ratio(ours, peer)}  ours {ours:.1f} ms  peer {peer:.1f} ms", flush=True)
 
 
 def report(name: str, scale: int, steps: List[str]) -> None:
@@ -136,7 +140,7 @@ def report(name: str, scale: int, steps: List[str]) -> None:
         if "dump" in steps:
             compare_dumps(case, target)
         if "slowdown" in steps and name != "idle-workers":
-            print(f"  slowdown  {slowdown(target, 100)} at 100 Hz, {slowdown(target, 1000)} at 1 kHz", flush=True)
+            print(f"  slowdown  {slowdown(target, 100)} at 100 Hz, {slowdown(target, 1000)} at 1 kHz")
 
 
 def main() -> None:

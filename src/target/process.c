@@ -76,6 +76,12 @@ bool process_has_ended(const struct process *process)
            process_status_number(process, process->pid, "Threads") <= 1 && main_is_dead(process);
 }
 
+bool process_id_is_reused(const struct process *process)
+{
+    return faccessat(process->directory, "stat", F_OK, 0) != 0 &&
+           (kill(process->pid, 0) == 0 || errno == EPERM);
+}
+
 uint64_t process_auxiliary_value(const struct process *process, uint64_t type)
 {
     if (process->core)

@@ -25,6 +25,7 @@ typedef struct process Process;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Process, process_close)
 
 bool process_has_ended(const struct process *process);
+bool process_id_is_reused(const struct process *process);
 
 /* As of the last read of its memory: its main thread has ended, and others run on. */
 static inline bool process_main_has_ended(const struct process *process)

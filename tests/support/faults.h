@@ -6,8 +6,9 @@
 #include "support/profiles.h"
 
 /* Follow it with the body, in which `round` counts from 0. A round that hangs fails the test. */
-// NOLINTNEXTLINE(bugprone-macro-parentheses): it is declared
+// NOLINTBEGIN(bugprone-macro-parentheses): it is declared
 #define REPEAT(round, usually) for (int round = 0; begin_round(round, usually); (round)++)
+// NOLINTEND(bugprone-macro-parentheses)
 bool begin_round(int round, int usually);
 
 #define AWAIT(condition)                                                                                     \

@@ -1,7 +1,7 @@
-"""Programs such as users profile. usage: programs.py PROGRAM SCALE COUNTERS
+"""Programs such as users profile. usage: applications.py PROGRAM SCALE COUNTERS
 
-Each prints a line when it is ready, counts its units of work in the file COUNTERS, and runs until it is killed.
-SCALE is 1 for the usual size.
+Each prints a line when it is ready, counts its units of work in the file COUNTERS, and runs until it is
+killed. SCALE is 1 for the usual size.
 """
 import asyncio
 import http.client

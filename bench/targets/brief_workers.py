@@ -1,4 +1,4 @@
-"""usage: short_lives.py fork|forkserver|spawn|subprocess. Starts 40 workers, one after the other.
+"""usage: brief_workers.py fork|forkserver|spawn|subprocess. Starts 40 workers, one after the other.
 
 Each computes for 50 ms, or to an age of 50 ms if that leaves it any time. It prints its id and its CPU time:
 in that computation, and in all.
