@@ -149,7 +149,7 @@ stress:
 	@tools/packages install build test
 	@tools/packages install stress
 	@tools/find-pythons build/pythons
-	PYFRAMETOP_REPEATS=$(REPEATS) $(MAKE) -j$(JOBS) check ARGS="--verbose --filter 'faults/*'"
+	PYFRAMETOP_REPEATS=$(REPEATS) $(MAKE) -j$(JOBS) check ARGS="--filter 'faults/*'"
 	python3 bench/cpython_suite.py
 
 FUZZ_SECONDS ?= 600
