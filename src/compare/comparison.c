@@ -13,6 +13,7 @@
 #define LEAST_WEIGHT 1e-4
 #define GC_SCATTER 0.05
 #define CROWDED_GC_SCATTER 0.1
+#define GC_UNEVENNESS 0.5   /* it was seen to slow half as much again as its runner */
 #define CROWDED_CALLS 0.005 /* of the basis */
 #define SAME_CROWDING 0.2
 #define SMALLEST_MOVE 0.0025 /* of the basis; smaller functions come and go by chance */
@@ -49,7 +50,10 @@ static double neighbour_variance(const struct comparison *comparison, const char
     double mismatch = CLAMP(fabs(log(comparison->runner.crowding)) - SAME_CROWDING, 0, 1);
 
     if (!g_strcmp0(key, MARKER_GC))
-        return pow((GC_SCATTER + CROWDED_GC_SCATTER * mismatch) * before, 2);
+        return pow((GC_SCATTER + CROWDED_GC_SCATTER * mismatch +
+                    GC_UNEVENNESS * fabs(log(comparison->runner.slowness))) *
+                       before,
+                   2);
     return pow(CROWDED_CALLS * mismatch * comparison->basis, 2);
 }
 
