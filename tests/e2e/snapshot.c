@@ -79,8 +79,9 @@ Test(snapshot, a_run_that_fails_spares_the_baseline)
 {
     const char *fails_second =
         SPIN "import os, sys\nif os.path.exists(sys.argv[1]): sys.exit(3)\nopen(sys.argv[1], 'w')";
-    const char *ends_well =
-        "import signal, sys\nsignal.signal(15, lambda *_: sys.exit(0))\n" SPIN "print(); sys.stdin.read()";
+    /* Only by the signal: one that met it in its shutdown would die of it. */
+    const char *ends_well = "import signal, sys\nsignal.signal(15, lambda *_: sys.exit(0))\n" SPIN
+                            "print()\nwhile True: time.sleep(0.01)";
 
     write_file(scratch("s.json"), "baseline");
     cr_expect_eq(
