@@ -15,7 +15,7 @@ const GArray *dump_frames(const struct dump *dump, const struct observed_thread 
 
 const GArray *dump_parked_frames(const struct dump *dump, const struct parked *parked)
 {
-    return symbolize_parked(dump->symbolizer, &parked->stack, dump->observer->roster->main_interpreter);
+    return symbolize_parked(dump->symbolizer, &parked->stack, dump->observer->rosters[0]->main_interpreter);
 }
 
 /* Asks for all threads' names first, so that their libraries are loaded side by side. */
@@ -174,11 +174,11 @@ static void investigate(struct dump *dump, struct sockets *sockets)
         g_hash_table_insert(dump->exceptions, &dump->waits->all[i],
                             locals_read_thread(dump->locals, dump->waits->all[i].thread));
 
-    struct asyncio *asyncio = asyncio_find(dump->heap, observer->roster->main_interpreter);
+    struct asyncio *asyncio = asyncio_find(dump->heap, observer->rosters[0]->main_interpreter);
     if (asyncio)
         dump->tasks = parked_tasks(observer, dump->heap, asyncio);
     g_clear_pointer(&asyncio, asyncio_free);
-    if (greenlets_are_loaded(dump->heap, observer->roster->main_interpreter))
+    if (greenlets_are_loaded(dump->heap, observer->rosters[0]->main_interpreter))
         dump->greenlets = parked_greenlets(observer, dump->heap);
     if (dump->tasks && dump->tasks->incomplete)
         g_ptr_array_add(dump->warnings,

@@ -18,7 +18,8 @@ struct stack_text {
 
 struct stack_text *stack_text_new(const struct dump *dump)
 {
-    struct stack_text text = {dump, source_lines_new(dump->heap, dump->observer->roster->main_interpreter),
+    struct stack_text text = {dump,
+                              source_lines_new(dump->heap, dump->observer->rosters[0]->main_interpreter),
                               g_ptr_array_new_with_free_func(g_free)};
 
     return g_memdup2(&text, sizeof text);

@@ -60,7 +60,6 @@ struct observer *observer_of(struct runtime *runtime, struct tracer *tracer, GEr
         observer->rosters[runtime->position] = roster_new(runtime);
         observer->names[runtime->position] = thread_names_new(runtime);
     }
-    observer->roster = observer->rosters[0];
     return observer;
 }
 
@@ -160,7 +159,7 @@ static void match_threads(struct observer *observer)
         if (observer->rosters[i])
             any_owned |= hand_out_states(observer->rosters[i]->states, by_inner_tid);
     /* A fork bears its parent's thread id until it first runs. */
-    observer->roster->stale |= !any_owned;
+    observer->rosters[0]->stale |= !any_owned;
     observer->tasks_version = observer->tasks->version;
 }
 
@@ -241,7 +240,7 @@ static void free_ended_threads(struct observer *observer)
 /* Some hooks come and go with each call. The main interpreter's thread states come last. */
 static void follow_code(struct observer *observer)
 {
-    const struct roster *roster = observer->roster;
+    const struct roster *roster = observer->rosters[0];
 
     observer->hook = hooks_read(observer->hooks, roster->view, roster->main_interpreter);
     for (guint i = 0; i < roster->states->len && !observer->hook; i++) {
@@ -267,7 +266,7 @@ static bool is_any_roster_stale(const struct observer *observer)
 /* Whoever finds a thread state gone marks the first roster. */
 static enum roster_status refresh_rosters(struct observer *observer)
 {
-    bool stale = observer->roster->stale;
+    bool stale = observer->rosters[0]->stale;
     enum roster_status worst = ROSTER_SAME;
 
     for (struct roster **roster = observer->rosters; *roster; roster++) {
@@ -289,7 +288,7 @@ bool observer_look(struct observer *observer, int64_t now)
         tasks_poll(observer->tasks, now);
 
     /* A thread that ends takes its thread state out of the middle of a list. */
-    observer->roster->stale |= observer->tasks_version != observer->tasks->version;
+    observer->rosters[0]->stale |= observer->tasks_version != observer->tasks->version;
 
     enum roster_status status = ROSTER_SAME;
     /* With a tracer the roster says whom to stop, and must be fresh. */

@@ -44,7 +44,6 @@ struct observer {
     void *held_data;
     /* Its own. */
     struct tracer *tracer;
-    struct roster *roster;                    /* the first of the next */
     struct roster *rosters[MAX_RUNTIMES + 1]; /* one for each runtime, then NULL */
     struct tasks *tasks;
     struct frame_reader *reader;

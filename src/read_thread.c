@@ -36,7 +36,7 @@ bool read_thread_begin_unwinding(struct observer *observer)
 static bool holds_gil(const struct observer *observer, const struct observed_thread *thread)
 {
     for (guint i = 0; i < thread->python.states->len; i++)
-        if (thread_state_holds_gil(observer->roster->view,
+        if (thread_state_holds_gil(observer->rosters[0]->view,
                                    &g_array_index(thread->python.states, struct thread_state, i)))
             return true;
     return false;
@@ -101,7 +101,7 @@ static enum read_status read_paused(struct observer *observer, struct observed_t
                                     bool is_last_attempt, uint64_t *pc)
 {
     /* To a thread that writes a core into a pipe, a stop is a signal, and cuts the core short. */
-    if (task_is_ending(observer->tasks, thread->task))
+    if (!thread->activity.is_not_ending && task_is_ending(observer->tasks, thread->task))
         return READ_STALE;
 
     struct tracee tracee = {observer->process->pid, thread->tid,
@@ -164,9 +164,17 @@ static enum read_status read_running(struct observer *observer, struct observed_
     return read_thread_begin_unwinding(observer) ? READ_UNSETTLED : status;
 }
 
+static bool expects_to_stop(const struct observer *observer, const struct observed_thread *thread)
+{
+    return observer->tracer && thread->activity.running && (observer->native || holds_gil(observer, thread));
+}
+
 /* A thread that was late to stop, and now has, is not asleep of its own accord. */
 static bool read_activity(struct observer *observer, struct observed_thread *thread)
 {
+    if (expects_to_stop(observer, thread) &&
+        task_confirm_running(observer->tasks, thread->task, &thread->activity))
+        return true;
     if (!task_activity(observer->tasks, thread->task, &thread->activity))
         return false;
     if (thread->activity.running || !observer->tracer || !observer->tracer->stragglers->len)
@@ -238,7 +246,7 @@ void read_thread(struct observer *observer, struct observed_thread *thread)
         merge_native(observer, &thread->python, was_read && status == READ_OK);
     thread->unreadable = status == READ_UNSETTLED || stack->is_partial;
     observer->dropped += thread->unreadable;
-    observer->roster->stale |= status == READ_STALE;
+    observer->rosters[0]->stale |= status == READ_STALE;
     thread->state = (thread->activity.running ? STATE_RUNNING : 0) |
                     (stack->holds_gil ? STATE_HOLDS_GIL : 0) |
                     (!stack->holds_gil && waits_for_gil(thread) ? STATE_WAITS_FOR_GIL : 0);

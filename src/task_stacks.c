@@ -117,7 +117,7 @@ void task_stacks_prepare(struct task_stacks *stacks, int64_t now)
     if (stacks->asyncio || now < stacks->search_due)
         return;
     view_clear(heap->view);
-    stacks->asyncio = asyncio_find(heap, stacks->observer->roster->main_interpreter
+    stacks->asyncio = asyncio_find(heap, stacks->observer->rosters[0]->main_interpreter
                                              ?: heap_field(heap, heap->runtime->interpreters, 0));
     stacks->search_due =
         now + CLAMP((now - stacks->born) / 32, SHORTEST_SEARCH_INTERVAL, LONGEST_SEARCH_INTERVAL);
@@ -141,7 +141,7 @@ static void add_marker(struct task_stacks *stacks, struct profile *profile, cons
 static void add_task(struct task_stacks *stacks, struct profile *profile, const struct parked *task)
 {
     const GArray *frames =
-        symbolize_parked(stacks->symbolizer, &task->stack, stacks->observer->roster->main_interpreter);
+        symbolize_parked(stacks->symbolizer, &task->stack, stacks->observer->rosters[0]->main_interpreter);
 
     add_marker(stacks, profile, task->name);
     g_array_append_vals(stacks->named, frames->data, frames->len);

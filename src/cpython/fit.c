@@ -4,7 +4,6 @@
 #include "target/memory.h"
 
 enum {
-    MAX_INTERPRETERS = 4096,
     MAX_THREADS_TRIED = 64,
     LOWEST_ADDRESS = 1 << 22,
 };

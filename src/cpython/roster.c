@@ -5,7 +5,6 @@
 #include "target/memory.h"
 
 enum {
-    MAX_INTERPRETERS = 4096,
     MAX_THREAD_STATES = 1 << 16,
     NO_THREAD = -1, /* it ended and left its state behind */
     READ_ATTEMPTS = 3,

@@ -5,7 +5,8 @@
 #include "target/binary.h"
 
 enum {
-    MAX_RUNTIMES = 16 /* in one process */
+    MAX_RUNTIMES = 16,       /* in one process */
+    MAX_INTERPRETERS = 4096, /* in one runtime */
 };
 
 /* Before 3.7 there is no _PyRuntime, only static variables. Their addresses; 0 for one not found. */

@@ -9,7 +9,6 @@
 enum {
     WORD = sizeof(uint64_t),
     MAX_EXECUTORS = 1 << 18,
-    MAX_INTERPRETERS = 4096,
     MAX_EXITS = 4096,
     MAX_HEAD_SIZE = 256,    /* of an executor, before its exits */
     MAX_TRACE_FRAME = 1024, /* bytes of stack */

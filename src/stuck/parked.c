@@ -50,8 +50,9 @@ static struct parked *read_once(const struct source *source, uint64_t address)
     parked.awaiters = g_array_new(FALSE, FALSE, sizeof(struct awaiter));
     if (source->asyncio)
         asyncio_awaiters(source->asyncio, address, parked.awaiters);
-    parked.unreadable |= !read_frames_at(source->observer->reader, source->heap->view,
-                                         source->observer->roster->main_interpreter, frames, &parked.stack);
+    parked.unreadable |=
+        !read_frames_at(source->observer->reader, source->heap->view,
+                        source->observer->rosters[0]->main_interpreter, frames, &parked.stack);
     return g_memdup2(&parked, sizeof parked);
 }
 
@@ -114,7 +115,7 @@ static void read_batch(const struct source *source, const uint64_t *addresses, s
 
 static bool list_once(const struct source *source, GArray *addresses)
 {
-    const struct roster *roster = source->observer->roster;
+    const struct roster *roster = source->observer->rosters[0];
 
     view_clear(source->heap->view);
     return source->asyncio ? asyncio_list(source->asyncio, roster->states, addresses)

@@ -282,8 +282,9 @@ struct waits *waits_find(struct observer *observer, struct heap *heap, struct so
 
     view_clear(heap->view);
 
-    const struct search search = {observer,   heap,         waits, locks_new(heap, observer->roster->states),
-                                  by_pthread, by_inner_tid, by_gil};
+    const struct search search = {
+        observer,   heap,         waits, locks_new(heap, observer->rosters[0]->states),
+        by_pthread, by_inner_tid, by_gil};
     waits->count = observer->threads->len;
     waits->all = g_new0(struct wait, waits->count);
     waits->deadlocks = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);

@@ -22,14 +22,6 @@ static void read_list(int fd, GArray *pids)
         }
 }
 
-static int open_list(const struct process *process, int tid)
-{
-    char path[64];
-
-    g_snprintf(path, sizeof path, "task/%d/children", tid);
-    return openat(process->directory, path, O_RDONLY | O_CLOEXEC);
-}
-
 void children_since(struct tasks *tasks, int64_t time, bool audit, GArray *pids)
 {
     bool any_ran = audit || tasks->relisted_at >= time;
@@ -41,7 +33,7 @@ void children_since(struct tasks *tasks, int64_t time, bool audit, GArray *pids)
         if (i ? task->last_ran < time : !any_ran)
             continue;
         if (task->children < 0)
-            task->children = open_list(tasks->process, task->tid);
+            task->children = task_open_file(tasks->process, task->tid, "children");
         read_list(task->children, pids);
         if (task->children >= tasks->descriptor_limit || task->last_ran < 0)
             close_fd(&task->children);
@@ -56,7 +48,7 @@ bool children_of(int pid, GArray *children)
     g_autoptr(GArray) tids = process_list_threads(&process);
 
     for (guint i = 0; i < tids->len; i++) {
-        CLEANUP(close_fd) int list = open_list(&process, g_array_index(tids, int, i));
+        CLEANUP(close_fd) int list = task_open_file(&process, g_array_index(tids, int, i), "children");
 
         read_list(list, children);
     }

@@ -19,6 +19,7 @@
 
 enum {
     STAT_START = 160, /* bytes that hold the fields up to the flags */
+    ENDING = 'X',
     WATCHED_POLLS = 3,
     FEW_THREADS = 4, /* asking each of so few costs no more than the other ways to see one wake */
 };
@@ -53,17 +54,19 @@ void tasks_free(struct tasks *tasks)
     g_free(tasks);
 }
 
+int task_open_file(const struct process *process, int tid, const char *name)
+{
+    char path[64];
+
+    g_snprintf(path, sizeof path, "task/%d/%s", tid, name);
+    return openat(process->directory, path, O_RDONLY | O_CLOEXEC);
+}
+
 static bool read_task_file(const struct tasks *tasks, const struct task *task, const char *name, int *fd,
                            char *text, size_t size)
 {
-    if (*fd < 0) {
-        char path[64];
-
-        g_snprintf(path, sizeof path, "task/%d/%s", task->tid, name);
-        *fd = openat(tasks->process->directory, path, O_RDONLY | O_CLOEXEC);
-        if (*fd < 0)
-            return false;
-    }
+    if (*fd < 0 && (*fd = task_open_file(tasks->process, task->tid, name)) < 0)
+        return false;
 
     ssize_t length = pread(*fd, text, size - 1, 0);
     if (*fd >= tasks->descriptor_limit)
@@ -94,6 +97,45 @@ bool task_poll(struct tasks *tasks, struct task *task, int64_t now)
     return true;
 }
 
+/* "TID (NAME) STATE PARENT GROUP SESSION TERMINAL FOREGROUND FLAGS ...", where the name may hold anything. */
+static const char *stat_field(const char *text, int after_name)
+{
+    const char *at = strrchr(text, ')');
+
+    while (at && after_name--)
+        at = strchr(at + 1, ' ');
+    return at ? at + 1 : "";
+}
+
+/* The letter of its state, or ENDING. */
+static char read_state(struct tasks *tasks, struct task *task)
+{
+    enum {
+        FLAGS = 7,
+        PF_EXITING = 0x4,
+        PF_SIGNALED = 0x400,
+    };
+    char text[STAT_START] = "";
+
+    read_task_file(tasks, task, "stat", &task->stat, text, sizeof text);
+    if (strtoul(stat_field(text, FLAGS), NULL, 10) & (PF_EXITING | PF_SIGNALED))
+        return ENDING;
+    return *stat_field(text, 1);
+}
+
+bool task_is_ending(struct tasks *tasks, struct task *task)
+{
+    return read_state(tasks, task) == ENDING;
+}
+
+bool task_confirm_running(struct tasks *tasks, struct task *task, struct activity *activity)
+{
+    if (read_state(tasks, task) != 'R')
+        return false;
+    *activity = (struct activity){.running = true, .is_not_ending = true, .syscall = -1};
+    return true;
+}
+
 bool task_activity(struct tasks *tasks, struct task *task, struct activity *activity)
 {
     char text[256], *rest;
@@ -120,34 +162,14 @@ bool task_activity(struct tasks *tasks, struct task *task, struct activity *acti
         return true;
     }
     activity->syscall = strtol(text, &rest, 10);
+    /* One that we have just let go is shown as blocked until its CPU wakes, which in a VM can take long. */
+    if (activity->syscall < 0 && task_confirm_running(tasks, task, activity))
+        return true;
     for (size_t i = 0; activity->syscall >= 0 && i < G_N_ELEMENTS(activity->arguments); i++)
         activity->arguments[i] = strtoull(rest, &rest, 16);
     activity->sp = strtoull(rest, &rest, 16);
     activity->pc = strtoull(rest, NULL, 16);
     return true;
-}
-
-/* "TID (NAME) STATE PARENT GROUP SESSION TERMINAL FOREGROUND FLAGS ...", where the name may hold anything. */
-static const char *stat_field(const char *text, int after_name)
-{
-    const char *at = strrchr(text, ')');
-
-    while (at && after_name--)
-        at = strchr(at + 1, ' ');
-    return at ? at + 1 : "";
-}
-
-bool task_is_ending(struct tasks *tasks, struct task *task)
-{
-    enum {
-        FLAGS = 7,
-        PF_EXITING = 0x4,
-        PF_SIGNALED = 0x400,
-    };
-    char text[STAT_START] = "";
-
-    read_task_file(tasks, task, "stat", &task->stat, text, sizeof text);
-    return strtoul(stat_field(text, FLAGS), NULL, 10) & (PF_EXITING | PF_SIGNALED);
 }
 
 bool task_is_asleep(int pid, int tid)

@@ -8,16 +8,16 @@ struct task {
     unsigned serial; /* tells it from an earlier thread with its id */
     bool has_run;    /* since its user last cleared this; true at first */
     bool gone;
-    int stat;         /* opened only once it is to be stopped */
     int64_t last_ran; /* when it was last seen to have */
     uint64_t cpu_time, arrivals;
-    int schedstat, syscall, children; /* kept open while descriptors last */
+    int schedstat, syscall, stat, children; /* kept open while descriptors last */
 };
 
 /* What a thread is doing, as far as the kernel tells without stopping it. */
 struct activity {
-    bool running; /* or ready to; the rest is known only otherwise */
-    long syscall; /* -1 if it sleeps outside of one */
+    bool running;       /* or ready to; the system call and the registers are known only otherwise */
+    bool is_not_ending; /* for sure, so task_is_ending() need not be asked */
+    long syscall;       /* -1 if it sleeps outside of one */
     uint64_t arguments[6], sp, pc;
 };
 
@@ -50,8 +50,14 @@ bool task_poll(struct tasks *tasks, struct task *task, int64_t now);
 /* False if the thread has ended. */
 bool task_activity(struct tasks *tasks, struct task *task, struct activity *activity);
 
+/* For a thread that is likely to be running: if it is, task_activity() and task_is_ending() in one look. */
+bool task_confirm_running(struct tasks *tasks, struct task *task, struct activity *activity);
+
 /* Whether it is on its way out, or is writing a core. It will run no more code, and never stop. */
 bool task_is_ending(struct tasks *tasks, struct task *task);
+
+/* A descriptor of one of a thread's files in /proc, or -1. */
+int task_open_file(const struct process *process, int tid, const char *name);
 
 /* Whether a thread of any process is neither ready to run nor stopped for its tracer. */
 bool task_is_asleep(int pid, int tid);
