@@ -171,13 +171,16 @@ build/browser:
 	@tools/find-browser $@
 
 # One test at a time: the targets are busy programs, and tests count on their getting a CPU.
+# The failures are said again at the end, where a long log is read first.
+run_tests = PYFRAMETOP_BUILD=$(BUILD) $(BUILD)/$(1) --jobs 1 --tap=$(BUILD)/$(1).tap $(ARGS) || \
+	! grep -A 1 -e '^not ok' -e '^  - tests/' $(BUILD)/$(1).tap | cut -c -600
 check: $(BUILD)/pyframetop $(BUILD)/run-tests
-	PYFRAMETOP_BUILD=$(BUILD) $(BUILD)/run-tests --jobs 1 $(ARGS)
+	@$(call run_tests,run-tests)
 
 # Each way to install, from end to end.
 check-install: all $(addprefix $(BUILD)/,pyframetop-static run-install-tests)
 	if command -v dh >/dev/null; then packaging/build-deb $(BUILD) >$(BUILD)/deb.log 2>&1 || ! cat $(BUILD)/deb.log; fi
-	PYFRAMETOP_BUILD=$(BUILD) $(BUILD)/run-install-tests --jobs 1 $(ARGS)
+	@$(call run_tests,run-install-tests)
 
 bench: node_modules build/browser $(BUILD)/make_recording $(BUILD)/pyframetop $(BUILD)/floor
 	python3 bench/sampler.py

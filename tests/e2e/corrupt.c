@@ -78,7 +78,7 @@ static const char *expect_main_thread_recorded(const struct child *target, const
     cr_expect_gt(folded_count(outcome.out, "MainThread"), 0, "%s", outcome.err);
     cr_expect_eq(folded_count(outcome.out, "MainThread"), folded_count(outcome.out, "MainThread;.*spin "),
                  "%.3000s", outcome.out);
-    cr_expect_eq(folded_count(outcome.out, "spin .*spin |park .*park "), 0, "%.3000s", outcome.out);
+    expect_none(outcome.out, "spin .*spin |park .*park ");
     return outcome.err;
 }
 

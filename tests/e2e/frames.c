@@ -123,7 +123,7 @@ TEST_EVERY_PYTHON(frames, the_collector_is_marked)
 
     cr_expect_gt(folded_count(folded, "collect_forever \\(collector.py:\\d+\\);\\[gc\\]$"),
                  folded_count(folded, "collect_forever") * 8 / 10, "%s", folded);
-    cr_expect_eq(folded_count(folded, "lambda.*\\[gc\\]"), 0);
+    expect_none(folded, "lambda.*\\[gc\\]");
 }
 
 TEST_EVERY_PYTHON(frames, a_finalizer_does_not_lend_the_collector_to_others)
@@ -134,7 +134,7 @@ TEST_EVERY_PYTHON(frames, a_finalizer_does_not_lend_the_collector_to_others)
     cr_expect_gt(folded_count(folded, "collect_once \\(collector.py:\\d+\\);\\[gc\\];Slow.__del__"), 0, "%s",
                  folded);
     cr_expect_gt(folded_count(folded, "bystander"), 0);
-    cr_expect_eq(folded_count(folded, "bystander.*\\[gc\\]"), 0, "%s", folded);
+    expect_none(folded, "bystander.*\\[gc\\]");
 }
 
 TEST_PYTHONS_FROM_3_10(frames, a_subinterpreter_continues_the_stack_of_the_thread_in_it)

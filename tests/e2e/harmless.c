@@ -40,6 +40,6 @@ TEST_EVERY_PYTHON(harmless, threads_may_come_and_go)
 
     cr_expect_gt(folded_count(folded, "brief"), 20, "%s", folded);
     /* A new thread's state bears its parent's id at first. */
-    cr_expect_eq(folded_count(folded, "<module>.*brief|bootstrap.*<module>"), 0, "%s", folded);
+    expect_none(folded, "<module>.*brief|bootstrap.*<module>");
     cr_expect_str_eq(finish(target).out, "finished\n");
 }

@@ -114,7 +114,7 @@ Test(jits, numba_compiles_under_the_marker)
 
     expect_among(outcome.out, "_compile_for_args", MAIN "compiles;\\[jit compile];[\\w.]*_compile_for_args",
                  100);
-    cr_expect_eq(folded_count(outcome.out, "jit compile.*jit compile"), 0);
+    expect_none(outcome.out, "jit compile.*jit compile");
     expect_contains(outcome.err, "% JIT compile");
 }
 

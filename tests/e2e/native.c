@@ -24,7 +24,7 @@ static void expect_sandwich(const char *interpreter)
 
     expect_share(busy, SANDWICH "spin_inlined ", 90);
     expect_share(asleep, SANDWICH "sleep_under_alloca [^;]*;sleep_with_buffer [^;]*;sleep ", 95);
-    cr_expect_eq(folded_count(busy, "PyEval_Eval|Vectorcall |" LOST_ITS_WAY "|_start"), 0, "%s", busy);
+    expect_none(busy, "PyEval_Eval|Vectorcall |" LOST_ITS_WAY "|_start");
 }
 
 TEST_EVERY_PYTHON(native, frames_stand_between_the_right_python_frames)
@@ -59,11 +59,9 @@ TEST_EVERY_PYTHON(native, frames_are_never_misplaced_in_quick_calls)
         record_native_at(start_target(interpreter, "native/twins.py", build_shapes()), 2000, "0.6");
 
     cr_expect_gt(folded_count(folded, "a_leaf|call_back"), 0);
-    cr_expect_eq(folded_count(folded, "a_leaf"), folded_count(folded, PYTHON(";a") CALL_BACK "a_leaf"), "%s",
-                 folded);
-    cr_expect_eq(folded_count(folded, "call_back"), folded_count(folded, PYTHON(";a") C_FRAMES "call_back"));
-    cr_expect_eq(folded_count(folded, ";recurse"),
-                 folded_count(folded, PYTHON(";b_leaf") C_FRAMES "recurse"));
+    expect_none(folded, "^(?!.*" PYTHON(";a") CALL_BACK "a_leaf).*a_leaf");
+    expect_none(folded, "^(?!.*" PYTHON(";a") C_FRAMES "call_back).*call_back");
+    expect_none(folded, "^(?!.*" PYTHON(";b_leaf") C_FRAMES "recurse).*;recurse");
     cr_expect_eq(folded_count(folded, "ffi_call.*;b(_middle|_leaf)? \\(|" LOST_ITS_WAY), 0, "%s", folded);
 }
 
@@ -73,7 +71,7 @@ Test(native, perf_trampolines_are_hidden)
         WORDS(python("3.12"), "-Xperf", "tests/targets/native/sandwich.py", build_shapes(), "spin_inlined")));
 
     expect_share(folded, SANDWICH "spin_inlined ", 90);
-    cr_expect_eq(folded_count(folded, "jit|_\\[j\\]|trampoline"), 0, "%s", folded);
+    expect_none(folded, "jit|_\\[j\\]|trampoline");
 }
 
 Test(native, plumbing_is_shown_on_request)

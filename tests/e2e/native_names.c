@@ -91,7 +91,7 @@ Test(native_names, follow_a_library_that_takes_anothers_place)
     cr_assert_str_eq(addresses[0], addresses[1], "the second library is to be where the first was");
     cr_expect_gt(folded_count(folded, ";first .*;spin_inlined \\(libone.so\\)$"), 20, "%s", folded);
     cr_expect_gt(folded_count(folded, ";second .*;spin_inlined \\(libtwo.so\\)$"), 20, "%s", folded);
-    cr_expect_eq(folded_count(folded, ";first .*libtwo|;second .*libone"), 0, "%s", folded);
+    expect_none(folded, ";first .*libtwo|;second .*libone");
 }
 
 Test(native_names, of_cpp_are_demangled)

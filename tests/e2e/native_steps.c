@@ -94,16 +94,6 @@ static const char *stacks_of_one_lap(const struct child *target)
     return keep(g_string_free(folded, FALSE));
 }
 
-static void expect_none(const char *folded, const char *pattern)
-{
-    g_autoptr(GRegex) regex = g_regex_new(format("^(?=.*(?:%s)).*", pattern), G_REGEX_MULTILINE, 0, NULL);
-    g_autoptr(GMatchInfo) match = NULL;
-
-    if (g_regex_match(regex, folded, 0, &match))
-        cr_expect_fail("%ld stacks such as %s", folded_count(folded, pattern),
-                       (char *)keep(g_match_info_fetch(match, 0)));
-}
-
 static void no_frame_is_misplaced(const char *interpreter)
 {
     const char *folded = stacks_of_one_lap(start_target(interpreter, "native/twins.py", build_shapes()));

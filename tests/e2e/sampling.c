@@ -10,7 +10,7 @@ Test(sampling, only_running_threads_count_unless_idle_is_given)
     const char *cpu = record_folded(target, "-d", "0.3"), *wall;
 
     cr_expect_gt(folded_count(cpu, "work"), 0);
-    cr_expect_eq(folded_count(cpu, "parked"), 0);
+    expect_none(cpu, "parked");
     wall = record_folded(target, "-d", "2.5", "--idle");
     cr_expect_gt(folded_count(wall, "work"), 0);
     cr_expect_eq(folded_count(wall, "parked"), 300 * folded_count(wall, "work"), "%s", wall);

@@ -46,7 +46,7 @@ static void expect_rooted(const char *interpreter, const char *variant)
     /* A thread that is slow to stop is read on the move, and its task may be suspended a moment later. */
     cr_expect_geq(rooted, folded_count(folded, "crunch") * 8 / 10, "%s", folded);
     cr_expect_eq(folded_count(folded, "\\[task.*crunch"), rooted, "%s", folded);
-    cr_expect_eq(folded_count(folded, "forever \\(tasks"), 0, "%s", folded);
+    expect_none(folded, "forever \\(tasks");
 }
 
 TEST_PYTHONS_FROM_3_8(tasks, that_run_are_rooted_at_their_awaiters)

@@ -61,7 +61,7 @@ Test(trees, no_subprocesses_leaves_them_out)
         recorded(pyframetop(RECORD, "-i", "--no-subprocesses", "--", any_python(), FAMILY, "pool", "fork"));
 
     cr_expect_gt(folded_count(folded, "join"), 0);
-    cr_expect_eq(folded_count(folded, "spin"), 0);
+    expect_none(folded, "spin");
 }
 
 Test(trees, workers_that_live_50_ms_are_seen)
@@ -286,7 +286,7 @@ Test(trees, a_stranger_with_the_id_of_the_target_is_not_sampled, .timeout = 30)
     const char *folded = record_reuse("target");
 
     cr_expect_gt(folded_count(folded, ";old "), 0);
-    cr_expect_eq(folded_count(folded, ";new "), 0);
+    expect_none(folded, ";new ");
 }
 
 Test(trees, a_worker_with_the_id_of_an_earlier_one_is_sampled, .timeout = 30)
@@ -303,5 +303,5 @@ Test(trees, a_thread_with_the_id_of_an_earlier_one_has_its_own_name, .timeout = 
 
     cr_expect_gt(folded_count(folded, "elder.*;old "), 0);
     cr_expect_gt(folded_count(folded, "younger.*;new "), 0);
-    cr_expect_eq(folded_count(folded, "elder.*;new "), 0);
+    expect_none(folded, "elder.*;new ");
 }

@@ -280,7 +280,8 @@ void expect_contains(const char *text, const char *part)
     cr_expect(strstr(text, part), "'%s' is not in:\n%.3000s", part, text);
 }
 
-long folded_count(const char *folded, const char *pattern)
+/* `example` gets the start of a line that matches. */
+static long count_matches(const char *folded, const char *pattern, const char **example)
 {
     g_autoptr(GRegex) regex = g_regex_new(pattern, 0, 0, NULL);
     long samples = 0;
@@ -290,8 +291,26 @@ long folded_count(const char *folded, const char *pattern)
         const char *space = memrchr(line, ' ', end - line);
 
         cr_assert(space, "a folded line has no count: %.200s", line);
-        if (g_regex_match_full(regex, line, space - line, 0, 0, NULL, NULL))
+        if (g_regex_match_full(regex, line, space - line, 0, 0, NULL, NULL)) {
             samples += strtol(space, NULL, 10);
+            *example = line;
+        }
     }
     return samples;
+}
+
+long folded_count(const char *folded, const char *pattern)
+{
+    const char *example;
+
+    return count_matches(folded, pattern, &example);
+}
+
+void expect_none(const char *folded, const char *pattern)
+{
+    const char *example = "";
+    long samples = count_matches(folded, pattern, &example);
+
+    cr_expect_eq(samples, 0, "%ld samples match %s, such as %.*s", samples, pattern,
+                 (int)strcspn(example, "\n"), example);
 }

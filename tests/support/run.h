@@ -70,3 +70,4 @@ void expect_contains(const char *text, const char *part);
 
 /* Of folded output: the samples whose stack matches a regular expression. "" matches all. */
 long folded_count(const char *folded, const char *pattern);
+void expect_none(const char *folded, const char *pattern);
