@@ -19,10 +19,11 @@ enum subject {
     POLL_LIST,
     SELECT_SETS,
     CHILD,
+    PATH,
     PATH_AT,
 };
 
-/* Those that can sleep for long. */
+/* Those that can sleep: for an event, a disk, a network file system or a lock in the kernel. */
 static const struct call {
     long number;
     const char *name;
@@ -43,6 +44,23 @@ static const struct call {
     CALL(nanosleep, NOTHING), CALL(clock_nanosleep, NOTHING), CALL(restart_syscall, NOTHING),
     CALL(rt_sigtimedwait, NOTHING), CALL(rt_sigsuspend, NOTHING), CALL(semop, NOTHING), CALL(vfork, NOTHING),
     CALL(semtimedop, NOTHING), CALL(msgrcv, NOTHING), CALL(mq_timedreceive, NOTHING), CALL(getrandom, NOTHING),
+    ON_FILE(fstat), ON_FILE(fstatfs), ON_FILE(lseek), ON_FILE(ftruncate), ON_FILE(fallocate), ON_FILE(fchmod),
+    ON_FILE(fchown), ON_FILE(fadvise64), ON_FILE(sync_file_range), ON_FILE(syncfs), ON_FILE(copy_file_range),
+    ON_FILE(tee), ON_FILE(vmsplice), ON_FILE(getdents), ON_FILE(bind), ON_FILE(shutdown), ON_FILE(setsockopt),
+    CALL(open, PATH), CALL(stat, PATH), CALL(lstat, PATH), CALL(statfs, PATH), CALL(access, PATH),
+    CALL(readlink, PATH), CALL(mkdir, PATH), CALL(rmdir, PATH), CALL(unlink, PATH), CALL(rename, PATH),
+    CALL(link, PATH), CALL(chdir, PATH), CALL(chmod, PATH), CALL(chown, PATH), CALL(truncate, PATH),
+    CALL(getxattr, PATH), CALL(listxattr, PATH), CALL(execve, PATH),
+    CALL(openat2, PATH_AT), CALL(faccessat, PATH_AT), CALL(faccessat2, PATH_AT), CALL(readlinkat, PATH_AT),
+    CALL(mkdirat, PATH_AT), CALL(unlinkat, PATH_AT), CALL(renameat, PATH_AT), CALL(renameat2, PATH_AT),
+    CALL(linkat, PATH_AT), CALL(fchmodat, PATH_AT), CALL(fchownat, PATH_AT), CALL(utimensat, PATH_AT),
+    CALL(clone, NOTHING), CALL(clone3, NOTHING), CALL(fork, NOTHING), CALL(exit, NOTHING),
+    CALL(exit_group, NOTHING), CALL(mmap, NOTHING), CALL(munmap, NOTHING), CALL(mremap, NOTHING),
+    CALL(mprotect, NOTHING), CALL(madvise, NOTHING), CALL(brk, NOTHING), CALL(mlock, NOTHING),
+    CALL(msync, NOTHING), CALL(sync, NOTHING), CALL(symlink, NOTHING), CALL(socket, NOTHING),
+    CALL(epoll_ctl, NOTHING), CALL(close_range, NOTHING), CALL(io_submit, NOTHING), CALL(io_pgetevents, NOTHING),
+    CALL(msgsnd, NOTHING), CALL(mq_timedsend, NOTHING), CALL(sched_yield, NOTHING), CALL(membarrier, NOTHING),
+    CALL(kill, NOTHING), CALL(tgkill, NOTHING),
     /* clang-format on */
 };
 
@@ -133,6 +151,8 @@ static char *describe(const struct syscalls *syscalls, enum subject subject, con
         return describe_select(syscalls, arguments);
     case CHILD:
         return (int)arguments[0] > 0 ? g_strdup_printf("process %d", (int)arguments[0]) : NULL;
+    case PATH:
+        return read_path(syscalls->process, arguments[0]);
     case PATH_AT:
         return read_path(syscalls->process, arguments[1]);
     default:
