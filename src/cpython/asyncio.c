@@ -19,11 +19,11 @@ enum {
 };
 
 /* No header has the struct of a task. Up to 3.13 these hold, if its size is right; they count from the end of
- * the object's header. Its name follows its coroutine. */
+ * the object's header. Its name follows its coroutine. It grew during 3.10. */
 static const struct {
     int minor, size, state, coroutine;
 } task_layouts[] = {
-    {8, 128, 56, 96},   {9, 168, 64, 136},  {10, 176, 72, 144},
+    {8, 128, 56, 96},   {9, 168, 64, 136},  {10, 168, 64, 136}, {10, 176, 72, 144},
     {11, 160, 72, 120}, {12, 160, 72, 120}, {13, 128, 80, 104},
 };
 

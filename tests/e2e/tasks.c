@@ -97,6 +97,7 @@ static void greenlets_have_their_stacks(const char *interpreter)
 }
 
 /* clang-format off */
+ON_PYTHON(tasks, have_their_chains_and_awaiters, 3_10_0, "3.10.0")
 ON_PYTHON(tasks, on_uvloop, 3_9, "loops39")
 ON_PYTHON(tasks, on_uvloop, system, "system")
 ON_PYTHON(tasks, on_uvloop, 3_14, "loops314")
