@@ -215,6 +215,7 @@ char *asyncio_name(struct asyncio *asyncio, uint64_t task)
 }
 
 enum progress {
+    CREATED,
     SUSPENDED,
     RUNNING,
     FINISHED,
@@ -231,14 +232,21 @@ static uint64_t frame_of(struct heap *heap, uint64_t generator)
 static enum progress progress_of(struct heap *heap, uint64_t generator, uint64_t frame)
 {
     const struct layout *layout = heap->layout;
-    int running = heap->runtime->release.minor >= 15 ? 4 : 0; /* FRAME_EXECUTING */
+    int minor = heap->runtime->release.minor;
+    int created = minor >= 15 ? 0 : minor >= 13 ? -3 : -2; /* FRAME_CREATED */
+    int running = minor >= 15 ? 4 : 0;                     /* FRAME_EXECUTING */
 
-    if (has(layout->frame_stack_top))
-        return heap_field(heap, frame, layout->frame_stack_top) ? SUSPENDED : RUNNING;
+    if (has(layout->frame_stack_top)) {
+        if (!heap_field(heap, frame, layout->frame_stack_top))
+            return RUNNING;
+        return view_int(heap->view, frame + layout->frame_lasti) < 0 ? CREATED : SUSPENDED;
+    }
 
     int8_t state = (int8_t)view_uint(
         heap->view,
         has(layout->frame_state) ? frame + layout->frame_state : generator + layout->generator_state, 1);
+    if (state == created)
+        return CREATED;
     return state < running ? SUSPENDED : state == running ? RUNNING : FINISHED;
 }
 
@@ -264,8 +272,9 @@ bool asyncio_frames(struct asyncio *asyncio, uint64_t task, GArray *frames)
         if (progress == FINISHED)
             break;
         g_array_insert_val(frames, first, frame);
-        if (progress == RUNNING)
-            return false;
+        /* Before its first step its stack is empty: what lies on top is its last argument. */
+        if (progress != SUSPENDED)
+            return progress == CREATED;
         awaited = frame_top_value(heap, frame);
     }
     return true;

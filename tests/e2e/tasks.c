@@ -34,6 +34,14 @@ TEST_PYTHONS_FROM_3_8(tasks, have_their_chains_and_awaiters)
     compare_tasks(interpreter, "python");
 }
 
+TEST_PYTHONS_FROM_3_8(tasks, that_have_not_started_await_nothing)
+{
+    struct child *target = start(WORDS(interpreter, "tests/targets/unstarted.py"));
+    json_t *expected = parse_json(read_ready(target));
+
+    expect_frames(at(dump_process(target), "tasks", "unstarted"), expected);
+}
+
 static void expect_rooted(const char *interpreter, const char *variant)
 {
     const char *folded = record_folded(start_target(interpreter, "tasks.py", "busy", variant), "--async",
