@@ -259,6 +259,9 @@ static struct table table_of_managed(const struct objects *objects, uint64_t ins
         values = instance + view_word(view, type + layout->type_basic_size);
     if (!values)
         return table_of_dict(objects, dict);
+    /* After `del instance.__dict__` they may still point to what has been freed. */
+    if (has(layout->values_valid) && !view_uint(view, values + layout->values_valid, 1))
+        return (struct table){0};
     return table_of_keys(objects, view_word(view, type + layout->type_shared_keys), values);
 }
 

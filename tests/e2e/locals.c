@@ -16,6 +16,7 @@ TEST_EVERY_PYTHON(locals, read_as_repr_does_but_bounded_and_masked)
         {"deep", "[[[[...]]]]"},
         {"account", "owner='ann'"},
         {"account", "me=Account(...)"},
+        {"emptied", "<Account>"},
         {"point", "Point(token=<masked>, x=1.5)"},
         {"login", "Login(user='ann', password=<masked>)"},
         {"settings", "{'db': {'PASSWORD': <masked>}}"},

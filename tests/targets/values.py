@@ -47,6 +47,9 @@ def bounded(expected, password):
     account, point, login, opaque, kind = Account(), Point(), Login("ann", password), iter(()), Account
     settings, headers = {"db": {"PASSWORD": password}}, [("Authorization", password), "--token", password]
     accessToken, url = password, "postgres://ann:%s@db/x?secret=%s&a=1" % (password, password)
+    emptied = Account()
+    vars(emptied)
+    del emptied.__dict__
     try:
         raise KeyError("missing", 2)
     except KeyError:
@@ -55,7 +58,7 @@ def bounded(expected, password):
         if "crash" in sys.argv:
             ctypes.string_at(8)
     return (long_list, long_text, huge, deep, account, point, login, opaque, kind, settings, headers,
-            accessToken, url)
+            accessToken, url, emptied)
 
 
 def restless():
