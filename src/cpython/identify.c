@@ -225,5 +225,8 @@ bool identify_runtime(struct runtime *runtime, struct known_file *file, GError *
                     runtime->process->pid, runtime->version);
 
     enum fit fit = choose_layout(runtime, file);
+    /* The width is in the name of every function, so that an extension for the other one fails to load. */
+    runtime->layout.unicode_is_utf16 =
+        runtime->release.major == 2 && binary_symbol(runtime->binary, "PyUnicodeUCS2_FromUnicode");
     return fit == FIT_YES || refuse_misfit(runtime, fit, error);
 }

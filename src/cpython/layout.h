@@ -30,6 +30,7 @@ struct layout {
         };
         int32_t fields[FIELD_COUNT];
     };
+    bool unicode_is_utf16; /* a narrow build of Python 2 */
 };
 
 static inline bool has(int32_t field)

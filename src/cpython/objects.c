@@ -1,6 +1,5 @@
 #include "cpython/objects.h"
 
-#include "base/cursor.h"
 #include "base/text.h"
 #include "target/memory.h"
 
@@ -22,6 +21,11 @@ enum {
     STR_KIND = 7,
     STR_COMPACT = 8,
     STR_ASCII = 16,
+    /* UTF-16 */
+    HIGH_SURROGATE = 0xd800,
+    LOW_SURROGATE = 0xdc00,
+    SURROGATES = 0x400, /* of each sort */
+    FIRST_PAIRED = 0x10000,
     /* Up to 3.10 no header has the keys of a dict: these count from its reference count. */
     OLD_KEYS_SLOTS = 1 * WORD,
     OLD_KEYS_ENTRY_COUNT = 4 * WORD,
@@ -43,8 +47,7 @@ static uint64_t flags_of(const struct objects *objects, uint64_t object)
 static bool str_contents(const struct objects *objects, uint64_t str, struct contents *contents)
 {
     const struct layout *layout = objects->layout;
-    /* Python 2's unicode is UCS-4 in the builds that Linux distributions make. */
-    unsigned state = 4;
+    unsigned state = layout->unicode_is_utf16 ? 2 : 4; /* in Python 2, the same for every string */
 
     if (has(layout->str_kind_bit))
         state = view_uint(objects->view, str + layout->str_kind_bit / 8, 1) >> layout->str_kind_bit % 8;
@@ -71,12 +74,27 @@ bool object_contents(const struct objects *objects, uint64_t object, struct cont
     return true;
 }
 
-static char *decode(struct cursor characters, size_t width)
+gunichar object_take_character(const struct objects *objects, struct cursor *characters, size_t width)
+{
+    gunichar first = cursor_uint(characters, width);
+
+    if (!objects->layout->unicode_is_utf16 || first - HIGH_SURROGATE >= SURROGATES)
+        return first;
+
+    struct cursor rest = *characters;
+    gunichar low = cursor_uint(&rest, width) - LOW_SURROGATE;
+    if (low >= SURROGATES)
+        return first;
+    *characters = rest;
+    return FIRST_PAIRED + (first - HIGH_SURROGATE) * SURROGATES + low;
+}
+
+static char *decode(const struct objects *objects, struct cursor characters, size_t width)
 {
     GString *text = g_string_sized_new(cursor_left(&characters) / width);
 
     while (cursor_left(&characters)) {
-        gunichar character = cursor_uint(&characters, width);
+        gunichar character = object_take_character(objects, &characters, width);
 
         if (character && character < 0x80)
             g_string_append_c(text, (char)character);
@@ -99,7 +117,7 @@ char *object_text(const struct objects *objects, uint64_t object)
     g_autofree char *bytes = g_malloc(size + 1);
     if (!view_read(objects->view, contents.address, bytes, size))
         return NULL;
-    return contents.width ? decode(cursor_over(bytes, size), contents.width)
+    return contents.width ? decode(objects, cursor_over(bytes, size), contents.width)
                           : g_utf8_make_valid(bytes, (gssize)size);
 }
 

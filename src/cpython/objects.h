@@ -1,6 +1,7 @@
 /* Reading Python objects. A wrong address or type gives an empty result, never an error. */
 #pragma once
 
+#include "base/cursor.h"
 #include "cpython/layout.h"
 #include "target/view.h"
 
@@ -22,6 +23,9 @@ struct contents {
 
 /* False unless the object is a str or bytes. */
 bool object_contents(const struct objects *objects, uint64_t object, struct contents *contents);
+
+/* The next character of a copy of such contents. */
+gunichar object_take_character(const struct objects *objects, struct cursor *characters, size_t width);
 
 /* A str or bytes as valid UTF-8, or NULL. What UTF-8 cannot hold is spelled as Python's escapes. */
 char *object_text(const struct objects *objects, uint64_t object);

@@ -89,7 +89,8 @@ static void write_characters(struct writer *writer, struct contents contents, ui
         return;
     }
     for (struct cursor cursor = cursor_over(bytes, size); cursor_left(&cursor);)
-        append_character(text, cursor_uint(&cursor, width), !contents.width);
+        append_character(text, object_take_character(&writer->heap->objects, &cursor, width),
+                         !contents.width);
     if (writer->mask)
         secret_mask_inside(text);
 

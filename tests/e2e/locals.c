@@ -50,6 +50,25 @@ TEST_EVERY_PYTHON(locals, read_as_repr_does_but_bounded_and_masked)
                     "\n        accessToken = 'hunter2'\n");
 }
 
+/* No narrow build is packaged. A wide one gets a narrow one's symbol, and the target narrows its strings. */
+Test(locals, of_a_narrow_python_2_are_utf16)
+{
+    const char *interpreter = python("2.7"), *library = scratch("libpython2.7.so.1.0");
+    const char *original = format("%s/lib/libpython2.7.so.1.0", evaluate(interpreter, "sys.prefix"));
+
+    if (!g_file_test(original, G_FILE_TEST_EXISTS) && !g_getenv("CI"))
+        cr_skip_test("this Python 2.7 has no shared library");
+    cr_assert_eq(
+        run(WORDS("objcopy", "--add-symbol", "PyUnicodeUCS2_FromUnicode=.text:0", original, library)).status,
+        0);
+
+    struct child *target =
+        start_ready(WORDS("env", format("LD_PRELOAD=%s", library), interpreter, "tests/targets/narrow.py"));
+    const json_t *variables = variables_of(dump_json("-l", "-p", target->pid_text), "线😀", "hold");
+    cr_expect_str_eq(text_at(variables, "text", "value"), "u'naïve 线😀'");
+    cr_expect_str_eq(text_at(variables, "lone", "value"), "u'\\ud83dx\\ude00\\ud83d'");
+}
+
 /* Whatever is shown of `same` must be of one step. */
 static bool is_shown_whole(const json_t *process)
 {
