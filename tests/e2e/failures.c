@@ -90,7 +90,7 @@ Test(failures, already_traced)
                                       g_strchomp(format("%s", read_file("/proc/thread-self/comm"))),
                                       gettid()),
                                "--nonblocking");
-    cr_expect_gt(folded_count(record_folded(target, "--nonblocking", "-d", "0.2"), "work"), 0);
+    expect_contains(record_enough(target, 10, NULL, "--nonblocking", "-d", "0.2"), "work");
 }
 
 Test(failures, another_users_process, .init = need_root)

@@ -1,6 +1,6 @@
 /* What we say of a frame or a thread is what the interpreter says. */
 #include "read_frames.h"
-#include "support/pythons.h"
+#include "support/gather.h"
 
 static void expect_same_frame(const json_t *ours, const json_t *theirs)
 {
@@ -118,8 +118,8 @@ TEST_EVERY_PYTHON(frames, a_deeper_stack_keeps_both_ends)
 
 TEST_EVERY_PYTHON(frames, the_collector_is_marked)
 {
-    const char *folded =
-        record_folded(start_target(interpreter, "collector.py", "busy"), "-i", "-r", "500", "-d", "0.3");
+    const char *folded = record_enough(start_target(interpreter, "collector.py", "busy"), 50,
+                                       "collect_forever", "-i", "-r", "500", "-d", "0.3");
 
     cr_expect_gt(folded_count(folded, "collect_forever \\(collector.py:\\d+\\);\\[gc\\]$"),
                  folded_count(folded, "collect_forever") * 8 / 10, "%s", folded);

@@ -1,5 +1,5 @@
 /* The target behaves as it does without us. */
-#include "support/pythons.h"
+#include "support/gather.h"
 
 static const json_t *report_after_sampling(const char *script, const char *rate)
 {
@@ -36,9 +36,8 @@ Test(harmless, long_writes_are_not_cut_short)
 TEST_EVERY_PYTHON(harmless, threads_may_come_and_go)
 {
     struct child *target = start_target(interpreter, "crowd.py", "0", "churn");
-    const char *folded = record_folded(target, "-i", "-r", "2000", "-d", "0.5");
+    const char *folded = record_enough(target, 50, "brief", "-i", "-r", "2000", "-d", "0.5");
 
-    cr_expect_gt(folded_count(folded, "brief"), 20, "%s", folded);
     /* A new thread's state bears its parent's id at first. */
     expect_none(folded, "<module>.*brief|bootstrap.*<module>");
     cr_expect_str_eq(finish(target).out, "finished\n");

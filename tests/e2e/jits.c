@@ -102,9 +102,8 @@ Test(jits, numba_with_debug_information_has_lines_and_inlines)
     int line = line_with("tests/targets/kernels.py", "x = step(x, i)");
 
     expect_among(record_names(target, NO_OPTIONS).out, "", MAIN "with_lines_\\[j](;step_\\[i])?$", 99);
-    expect_among(pyframetop("record", "-p", target->pid_text, "-d", "0.5", "-f", "folded", "-o", "-").out,
-                 "step \\(kernels.py:\\d+\\)_\\[i]", format("with_lines \\(kernels.py:%d\\)_\\[j];", line),
-                 100);
+    expect_among(record_enough(target, 30, NULL, "-d", "0.5"), "step \\(kernels.py:\\d+\\)_\\[i]",
+                 format("with_lines \\(kernels.py:%d\\)_\\[j];", line), 100);
 }
 
 Test(jits, numba_compiles_under_the_marker)

@@ -55,8 +55,8 @@ WHEN_STRIPPED(system, "system")
 
 TEST_EVERY_PYTHON(native, frames_are_never_misplaced_in_quick_calls)
 {
-    const char *folded =
-        record_native_at(start_target(interpreter, "native/twins.py", build_shapes()), 2000, "0.6");
+    const char *folded = record_native_at(start_target(interpreter, "native/twins.py", build_shapes()), 2000,
+                                          500, "--idle", "-d", "0.6");
 
     cr_expect_gt(folded_count(folded, "a_leaf|call_back"), 0);
     expect_none(folded, "^(?!.*" PYTHON(";a") CALL_BACK "a_leaf).*a_leaf");
@@ -77,10 +77,8 @@ Test(native, perf_trampolines_are_hidden)
 Test(native, plumbing_is_shown_on_request)
 {
     const struct child *target = start_calling(build_lingering_shapes(), "spin_inlined");
-    struct outcome outcome = pyframetop("record", "-n", "--show-plumbing", "-r", "500", "-d", "0.5", "-f",
-                                        "folded", "-o", "-", "-p", target->pid_text);
 
-    expect_share(without_late_stops(outcome, 500),
+    expect_share(record_native_at(target, 500, 120, "--show-plumbing", "-d", "0.5"),
                  "^_start .*;_PyEval_EvalFrameDefault .*;drive .*;spin_inlined ", 90);
 }
 
@@ -100,7 +98,7 @@ Test(native, handlers_on_an_alternate_stack_lead_back_to_python)
         struct child *target =
             start_target(python(*version), "native/calls.py", library, "spin_on_other_stack");
 
-        expect_share(record_native_at(target, 500, "0.8"),
+        expect_share(record_native_at(target, 500, 250, "--idle", "-d", "0.8"),
                      PYTHON("drive") C_FRAMES
                      "spin_on_other_stack .*;<signal handler called> \\(libc[^;]*;on_signal ",
                      70);
@@ -139,9 +137,8 @@ Test(native, bad_rules_fail_the_unwind_and_nothing_else)
     for (const char *const *name = WORDS("bad_loop", "bad_division", "bad_register", "bad_address"); *name;
          name++) {
         const struct child *target = start_calling(library, *name);
-        const char *folded = record_folded(target, "-n", "-r", "50", "-d", "0.5");
+        const char *folded = record_enough(target, 10, *name, "-n", "-r", "50", "-d", "0.5");
 
-        cr_expect_gt(folded_count(folded, *name), 0, "%s", folded);
         cr_expect_geq(2 * folded_count(folded, format(PYTHON("drive") "\\[unwind failed\\];%s ", *name)),
                       folded_count(folded, *name), "%s", folded);
         kill(target->pid, SIGSTOP);
@@ -166,15 +163,15 @@ Test(native, a_failed_unwind_keeps_the_python_frames_and_is_counted)
     struct outcome outcome = pyframetop("record", "-n", "-p", target->pid_text, "-r", "500", "-d", "0.5",
                                         "-f", "folded", "-o", "-");
 
-    expect_share(outcome.out, "^" PYTHON("<module>") PYTHON("drive") "\\[unwind failed\\];spin_lost [^;]*$",
-                 80);
+    expect_share(record_enough(target, 300, NULL, "-n", "-r", "500", "-d", "0.8"),
+                 "^" PYTHON("<module>") PYTHON("drive") "\\[unwind failed\\];spin_lost [^;]*$", 80);
     expect_contains(outcome.err, format(", %ld unwinds failed", folded_count(outcome.out, "unwind failed")));
 }
 
 Test(native, a_very_deep_stack_keeps_both_ends)
 {
     const struct child *target = start_calling(build_shapes(), "spin_far_down");
-    const char *folded = record_native_at(target, 200, "0.3");
+    const char *folded = record_native_at(target, 200, 5, "--idle", "-d", "0.3");
 
     cr_expect(g_str_has_prefix(folded, "<module> "));
     expect_contains(folded, ");[truncated];recurse (");
@@ -186,7 +183,7 @@ Test(native, threads_that_python_does_not_know_are_sampled)
 {
     const struct child *target = start_calling(build_shapes(), "start_worker");
 
-    expect_share(record_folded(target, "-n", "-t", "-r", "500", "-d", "0.6"),
+    expect_share(record_enough(target, 300, NULL, "-n", "-t", "-r", "500", "-d", "0.8"),
                  "outsider.*;work_unknown_to_python [^;]*;spin_inlined ", 80);
     expect_contains(pyframetop("dump", "-n", "-p", target->pid_text).out, "\"outsider\": running");
     cr_expect_null(strstr(pyframetop("dump", "-p", target->pid_text).out, "outsider"));
@@ -211,7 +208,7 @@ Test(native, a_thread_in_vfork_has_a_stack)
 
     read_line(target);
     AWAIT(state_of(target->pid) == 'D');
-    expect_share(record_folded(target, "-in", "--no-subprocesses", "-r", "500", "-d", "0.3"),
+    expect_share(record_enough(target, 50, NULL, "-in", "--no-subprocesses", "-r", "500", "-d", "0.3"),
                  "drive \\(<string>:2\\);" C_FRAMES "sit_in_vfork [^;]*;_*vfork ", 70);
 }
 

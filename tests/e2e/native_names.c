@@ -121,15 +121,16 @@ Test(native_names, come_from_debuginfod_only_when_asked)
 
     expect_share(record_native(target), NAMELESS, 90);
     cr_expect_eq(debuginfod_requests(), 0);
-    expect_share(record_folded(target, "-n", "--debuginfod", "-r", "500", "-d", "0.4"), WITH_DWARF, 90);
+    expect_share(record_enough(target, 500, NULL, "-n", "--debuginfod", "-r", "500", "-d", "1.2"), WITH_DWARF,
+                 90);
 }
 
 /* The names take longer than the whole run, and than several of the batches in which it is written. */
 Test(native_names, that_are_slow_to_come_cost_no_samples)
 {
     const char *folded =
-        record_folded(start_debuginfod_and_target(3000000), "-n", "--debuginfod", "-d", "2.5");
+        record_folded(start_debuginfod_and_target(3000000), "-n", "--debuginfod", "-r", "200", "-d", "2.5");
 
     expect_share(folded, "^<module> .*;drive .*" WITH_DWARF, 90);
-    cr_expect_geq(folded_count(folded, ""), 150);
+    cr_expect_geq(folded_count(folded, ""), 300);
 }

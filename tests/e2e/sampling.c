@@ -2,7 +2,7 @@
 #include <sched.h>
 #include <signal.h>
 
-#include "support/pythons.h"
+#include "support/gather.h"
 
 Test(sampling, only_running_threads_count_unless_idle_is_given)
 {
@@ -44,7 +44,7 @@ Test(sampling, gil_leaves_out_threads_that_run_without_it)
 Test(sampling, stacks_group_by_thread_and_by_function)
 {
     struct child *target = start_target(any_python(), "crowd.py", "0");
-    const char *folded = record_folded(target, "-d", "0.2", "-t", "-F");
+    const char *folded = record_enough(target, 30, NULL, "-d", "0.2", "-t", "-F");
 
     cr_expect_gt(
         folded_count(folded, format("%d.*MainThread.*;<module> \\(crowd.py:1\\);work \\(crowd.py:19\\)$",
@@ -105,5 +105,5 @@ Test(sampling, a_process_that_has_only_just_started_is_waited_for)
     struct child *target =
         start(WORDS("sh", "-c", "sleep 0.3; exec \"$0\" tests/targets/crowd.py 0", any_python()));
 
-    cr_expect_gt(folded_count(record_folded(target, "-d", "1"), "work"), 0);
+    expect_contains(record_enough(target, 1, "work", "-d", "1"), "work");
 }

@@ -1,5 +1,6 @@
 /* asyncio's tasks and greenlets, against what their own modules say. */
 #include "support/dumps.h"
+#include "support/gather.h"
 
 static void compare_tasks(const char *interpreter, const char *variant)
 {
@@ -44,8 +45,8 @@ TEST_PYTHONS_FROM_3_8(tasks, that_have_not_started_await_nothing)
 
 static void expect_rooted(const char *interpreter, const char *variant)
 {
-    const char *folded = record_folded(start_target(interpreter, "tasks.py", "busy", variant), "--async",
-                                       "-F", "-r", "500", "-d", "0.2");
+    const char *folded = record_enough(start_target(interpreter, "tasks.py", "busy", variant), 50, "crunch",
+                                       "--async", "-F", "-r", "500", "-d", "0.2");
     long rooted = folded_count(
         folded,
         "^\\[task\\];main [^;]*;\\[task direct\\];direct [^;]*;\\[task direct/child\\];spin [^;]*;crunch ");

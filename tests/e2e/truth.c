@@ -4,7 +4,7 @@
 
 #include "base/clock.h"
 #include "observer.h"
-#include "support/pythons.h"
+#include "support/gather.h"
 #include "symbolize.h"
 
 #define WORKLOADS WORDS("calls", "generators", "through_c", "objects")
@@ -44,7 +44,8 @@ static void count_impossible(struct tally *tally, const char *interpreter, const
 {
     struct child *target = start(WORDS(interpreter, "tests/targets/restless.py", workload, threads));
     g_auto(GStrv) possible = g_strsplit(read_ready(target), " ", 0);
-    g_auto(GStrv) lines = g_strsplit(record_folded(target, "-i", "-r", "20000", "-d", "0.4", mode), "\n", 0);
+    g_auto(GStrv) lines =
+        g_strsplit(record_enough(target, 1000, NULL, "-i", "-r", "20000", "-d", "0.4", mode), "\n", 0);
 
     kill(target->pid, SIGKILL);
     for (char **line = lines; *line && **line; line++) {
@@ -65,7 +66,6 @@ static struct tally tally_workloads(const char *interpreter, const char *mode)
     for (const char *const *workload = WORKLOADS; *workload; workload++)
         count_impossible(&tally, interpreter, *workload, "1", mode);
     count_impossible(&tally, interpreter, "calls", "3", mode);
-    cr_expect_gt(tally.samples, 1000);
     return tally;
 }
 
@@ -149,12 +149,10 @@ TEST_EVERY_PYTHON(truth, recycled_code_never_shows_its_old_name)
 {
     for (const char *const *lifetime = WORDS("0.00005", "0.03"); *lifetime; lifetime++) {
         struct child *target = start_target(interpreter, "recycled.py", *lifetime);
-        const char *folded = record_folded(target, "-r", "2000", "-d", "0.6");
+        /* Without the GIL nearly all the time goes to the collector. */
+        const char *folded = record_enough(target, 21, ";made_", "-r", "2000", "-d", "0.6");
         long right = 0;
 
-        /* Without the GIL nearly all the time goes to the collector. */
-        for (int round = 0; round < 10 && folded_count(folded, ";made_") <= 20; round++)
-            folded = format("%s%s", folded, record_folded(target, "-r", "2000", "-d", "0.6"));
         for (int n = 0; n < 7; n++)
             right += folded_count(
                 folded, format("caller_%d \\(<string>:1\\);made_%d \\(<made %d>:(1|%d)\\)", n, n, n, n + 2));

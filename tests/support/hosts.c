@@ -47,15 +47,6 @@ const char *embedded_code(const char *function)
     return format("import sys; sys.path.append('%s'); import embedded; embedded.%s()", scratch(""), function);
 }
 
-static const char *const *joined(const char *const *first, const char *const *second)
-{
-    g_autoptr(GStrvBuilder) command = g_strv_builder_new();
-
-    g_strv_builder_addv(command, (const char **)first);
-    g_strv_builder_addv(command, (const char **)second);
-    return keep(g_strv_builder_end(command));
-}
-
 const char *const *as_ordinary_user(const char *const *argv)
 {
     cr_assert_eq(chmod(scratch(""), 01777), 0);
@@ -71,25 +62,25 @@ void look_as_ordinary_user(void)
     looks_as_ordinary_user = true;
 }
 
+static const char *const *look_command(const char *const *arguments)
+{
+    return joined(looks_as_ordinary_user ? as_ordinary_user(WORDS(scratch("pyframetop")))
+                                         : WORDS(built("pyframetop")),
+                  arguments);
+}
+
 struct outcome look_with(const char *const *arguments)
 {
-    return run(joined(looks_as_ordinary_user ? as_ordinary_user(WORDS(scratch("pyframetop")))
-                                             : WORDS(built("pyframetop")),
-                      arguments));
+    return run(look_command(arguments));
 }
 
 const char *record_until(int pid, const char *awaited, const char *option)
 {
-    const char *folded = "";
+    struct quota quota = {ENOUGH_SAMPLES, awaited, .excuse_late_stops_at = 500};
 
-    for (int i = 0; i < ATTEMPTS && folded_count(folded, awaited) < ENOUGH_SAMPLES; i++) {
-        struct outcome outcome = look("record", "-f", "folded", "-o", "-", "-r", "500", "-d", "0.1", "-p",
-                                      format("%d", pid), option);
-
-        folded = format("%s%s", folded, without_late_stops(outcome, 500));
-    }
-    cr_expect_geq(folded_count(folded, awaited), ENOUGH_SAMPLES, "%s is not in:\n%.3000s", awaited, folded);
-    return folded;
+    return gather(quota, look_command(WORDS("record", "-f", "folded", "-o", "-", "-r", "500", "-d", "0.1",
+                                            "-p", format("%d", pid), option)))
+        .out;
 }
 
 int child_of(int pid)

@@ -1,7 +1,7 @@
 /* Recording a target, and judging where its samples went. */
 #pragma once
 
-#include "support/pythons.h"
+#include "support/gather.h"
 
 /* Records until there are enough samples to tell 99% from less. Labels are reduced to names and suffixes. */
 struct outcome record_names(const struct child *target, const char *const *options);

@@ -1,9 +1,5 @@
 #include "support/native.h"
 
-enum {
-    PATIENCE_MS = 20 /* with a thread whose registers are wanted */
-};
-
 const char *must_run(const char *const *argv)
 {
     struct outcome outcome = run(argv);
@@ -27,38 +23,16 @@ struct child *start_calling(const char *library, const char *function)
     return start_ready(WORDS(any_python(), "tests/targets/native/calls.py", library, function));
 }
 
-const char *without_late_stops(struct outcome outcome, int rate)
+const char *record_native_with(const struct child *target, int rate, long samples, const char *const *options)
 {
-    const char *dropped = strstr(outcome.err, " Hz, "), *marker = ";[unwind failed] ";
-    g_auto(GStrv) lines = g_strsplit(outcome.out, "\n", 0);
-    GString *rest = g_string_new(NULL);
-
-    cr_assert(outcome.status == 0 && dropped, "%s", outcome.err);
-
-    long excused = strtol(dropped + strlen(" Hz, "), NULL, 10) / (rate * PATIENCE_MS / 1000 - 1);
-    for (char **line = lines; *line && **line; line++) {
-        const char *count = strrchr(*line, ' ') + 1;
-        g_autofree char *stack = g_strndup(*line, count - *line);
-        long samples = strtol(count, NULL, 10);
-        long late = g_str_has_suffix(stack, marker) ? MIN(samples, excused) : 0;
-
-        excused -= late;
-        if (samples > late)
-            g_string_append_printf(rest, "%s%ld\n", stack, samples - late);
-    }
-    return keep(g_string_free(rest, FALSE));
-}
-
-const char *record_native_at(const struct child *target, int rate, const char *seconds)
-{
-    return without_late_stops(pyframetop("record", "--native", "--idle", "-r", format("%d", rate), "-d",
-                                         seconds, "-f", "folded", "-o", "-", "-p", target->pid_text),
-                              rate);
+    return gather_from(target, (struct quota){samples, .excuse_late_stops_at = rate},
+                       joined(WORDS("--native", "-r", format("%d", rate)), options))
+        .out;
 }
 
 const char *record_native(const struct child *target)
 {
-    return record_native_at(target, 500, "0.4");
+    return record_native_at(target, 500, 120, "--idle", "-d", "0.4");
 }
 
 void expect_share(const char *folded, const char *pattern, int percent)

@@ -1,7 +1,7 @@
 /* Building the native libraries that tests profile. */
 #pragma once
 
-#include "support/pythons.h"
+#include "support/gather.h"
 
 #define SHAPES_SOURCE "tests/targets/native/shapes.c"
 #define ODD_RULES_SOURCE "tests/targets/native/odd_rules.s"
@@ -25,13 +25,11 @@ const char *build_lingering_shapes(void);
 /* Starts Python calling a function of a library again and again. */
 struct child *start_calling(const char *library, const char *function);
 
-/* The folded output of a `record` at this rate, less the samples for which the machine kept the thread from
- * stopping. Those end in [unwind failed], and each shows in the summary as 20 ms of dropped ticks. No more
- * are taken out than the summary accounts for. */
-const char *without_late_stops(struct outcome outcome, int rate);
-
-/* Folded output of `record --native`, without_late_stops(). */
-const char *record_native_at(const struct child *target, int rate, const char *seconds);
+/* Folded output of `record --native` with further options: at least so many samples, late stops apart. */
+const char *record_native_with(const struct child *target, int rate, long samples,
+                               const char *const *options);
+#define record_native_at(target, rate, samples, ...)                                                         \
+    record_native_with(target, rate, samples, WORDS(__VA_ARGS__))
 const char *record_native(const struct child *target); /* a short one */
 
 /* At least this percentage of the samples match the regular expression. */

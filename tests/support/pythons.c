@@ -53,15 +53,16 @@ json_t *thread_named(const json_t *process, const char *name)
     return NULL;
 }
 
+const char *const *record_command(const struct child *target, const char *const *options)
+{
+    return joined(WORDS(built("pyframetop"), "record", "-f", "folded", "-o", "-", "-p", target->pid_text),
+                  options);
+}
+
 const char *record_with(const struct child *target, const char *const *options)
 {
-    g_autoptr(GStrvBuilder) command = g_strv_builder_new();
+    struct outcome outcome = run(record_command(target, options));
 
-    g_strv_builder_add_many(command, built("pyframetop"), "record", "-f", "folded", "-o", "-", "-p",
-                            target->pid_text, NULL);
-    g_strv_builder_addv(command, (const char **)options);
-
-    struct outcome outcome = run(keep(g_strv_builder_end(command)));
     cr_assert_eq(outcome.status, 0, "%s", outcome.err);
     return outcome.out;
 }

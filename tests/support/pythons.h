@@ -28,6 +28,15 @@
     static void test(const char *interpreter)
 /* clang-format on */
 
+/* A command's code, of five lines, that stays in spin() until it has been sampled, or else for three seconds.
+ * The kernel counts each stop as a voluntary context switch. */
+#define SPIN                                                                                                 \
+    "import resource, time\n"                                                                                \
+    "def spin():\n"                                                                                          \
+    " enough, end = resource.getrusage(0).ru_nvcsw + 30, time.time() + 3\n"                                  \
+    " while resource.getrusage(0).ru_nvcsw < enough and time.time() < end: pass\n"                           \
+    "spin()\n"
+
 /* What a Python expression prints as, with sys and sysconfig imported. */
 const char *evaluate(const char *interpreter, const char *expression);
 bool is_free_threaded(const char *interpreter);
@@ -40,6 +49,9 @@ long number_member(const json_t *object, const char *key);
 json_t *dump_process(const struct child *target);
 json_t *thread_named(const json_t *process, const char *name);
 
-/* Folded output of `record` on a running target, with further options. Expects success. */
+/* The command line that prints the folded stacks of a running target, with further options. */
+const char *const *record_command(const struct child *target, const char *const *options);
+
+/* Its output. Expects success. Only one sample is sure to be taken: for more, see gather.h. */
 const char *record_with(const struct child *target, const char *const *options);
 #define record_folded(target, ...) record_with(target, WORDS(__VA_ARGS__))

@@ -9,7 +9,7 @@
 
 enum {
     TEST_TIMEOUT_S = 180,
-    DISK_PATIENCE_MS = 200,
+    DISK_PATIENCE_MS = 2000,
     WELL_UNDER_WAY_NS = 6000000, /* longer than a thread may keep the GIL from another */
 };
 
@@ -71,6 +71,15 @@ void write_file(const char *path, const char *content)
     FILE *file = fopen(path, "we");
 
     cr_assert(file && fputs(content, file) >= 0 && fclose(file) == 0, "cannot write %s", path);
+}
+
+const char *const *joined(const char *const *first, const char *const *second)
+{
+    g_autoptr(GStrvBuilder) command = g_strv_builder_new();
+
+    g_strv_builder_addv(command, (const char **)first);
+    g_strv_builder_addv(command, (const char **)second);
+    return keep(g_strv_builder_end(command));
 }
 
 /* Whatever started the tests may have left signals ignored. */

@@ -12,6 +12,9 @@
 void *keep(void *memory);
 #define format(...) ((char *)keep(g_strdup_printf(__VA_ARGS__)))
 
+/* The words of one list, and then those of another. */
+const char *const *joined(const char *const *first, const char *const *second);
+
 struct child {
     int pid;
     const char *pid_text;
