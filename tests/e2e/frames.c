@@ -145,9 +145,9 @@ TEST_PYTHONS_FROM_3_10(frames, a_subinterpreter_continues_the_stack_of_the_threa
 
     cr_expect_gt(inside, 0, "%s", folded);
     cr_expect_eq(
-        folded_count(folded, "visitor.*;enter \\(subinterpreter.py:23\\);<module> \\(<[a-z]+>:7\\);inside"),
+        folded_count(folded, "visitor.*;enter \\(subinterpreter.py:25\\);<module> \\(<[a-z]+>:7\\);inside"),
         inside, "%s", folded);
-    cr_expect_gt(folded_count(folded, "creator \\(subinterpreter.py:28\\)$"), 0, "%s", folded);
+    cr_expect_gt(folded_count(folded, "creator \\(subinterpreter.py:30\\)$"), 0, "%s", folded);
 }
 
 Test(frames, files_are_shown_by_their_import_path)

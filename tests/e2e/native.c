@@ -191,11 +191,11 @@ Test(native, threads_that_python_does_not_know_are_sampled)
 
 Test(native, sleepers_have_stacks_and_see_no_eintr)
 {
-    struct outcome outcome = pyframetop("record", "-n", "-i", "-r", "1000", "-o", scratch("out.folded"), "--",
-                                        any_python(), "tests/targets/native/polls.py", build_shapes());
+    struct child *target = start_target(any_python(), "native/polls.py", build_shapes());
 
-    cr_expect_str_eq(outcome.out, "0\n");
-    expect_share(read_file(scratch("out.folded")), "^<module> .*;wait_in_epoll [^;]*;epoll_wait ", 70);
+    expect_share(record_enough(target, 500, NULL, "-n", "-i", "-r", "1000", "-d", "1"),
+                 "^<module> .*;wait_in_epoll [^;]*;epoll_wait ", 70);
+    cr_expect_str_eq(finish(target).out, "0\n");
 }
 
 /* glibc's vfork has its return address in a register. */
@@ -217,10 +217,11 @@ Test(native, a_sleeper_is_never_woken)
     const struct child *target = start_calling(build_shapes(), "sleep_under_alloca");
     const char *counters = format("/proc/%d/schedstat", target->pid);
     const char *before = read_file(counters);
-    const char *folded = record_folded(target, "-n", "-i", "-d", "2.5");
+    const char *folded = record_folded(target, "-n", "-i", "-d", "2.5", "-o", recording());
 
     expect_share(folded, "sleep_with_buffer", 100);
-    cr_expect_geq(folded_count(folded, ""), 200, "it is counted throughout: %s", folded);
+    cr_expect_eq(folded_count(folded, ""), (long)facts_of(recording()).ticks, "it is counted throughout: %s",
+                 folded);
     cr_expect_str_eq(read_file(counters), before);
 }
 

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "support/debuginfod.h"
+#include "support/faults.h"
 #include "support/native.h"
 
 #define WITH_DWARF ";hidden_neighbour \\(shapes\\.c:\\d+\\)$"
@@ -83,10 +84,17 @@ Test(native_names, follow_a_library_that_takes_anothers_place)
 {
     const char *one = build_library("libone.so", SHAPES_SOURCE);
     const char *two = build_library("libtwo.so", SHAPES_SOURCE, "-Wl,--build-id=uuid");
-    struct outcome outcome = pyframetop("record", "-n", "-r", "500", "-o", scratch("out.folded"), "--",
-                                        any_python(), "tests/targets/native/reloads.py", one, two);
-    g_auto(GStrv) addresses = g_strsplit(outcome.out, "\n", 0);
-    const char *folded = read_file(scratch("out.folded"));
+    struct child *profiler = start_pyframetop("record", "-n", "-r", "500", "-o", recording(), "--",
+                                              any_python(), "tests/targets/native/reloads.py", one, two);
+
+    await_samples();
+    for (const char *const *function = WORDS("first", "second"); *function; function++) {
+        await_gain(*function, 100);
+        send_line(profiler, "");
+    }
+
+    g_auto(GStrv) addresses = g_strsplit(output_of(finish(profiler)), "\n", 0);
+    const char *folded = report(recording(), "-f", "folded");
 
     cr_assert_str_eq(addresses[0], addresses[1], "the second library is to be where the first was");
     cr_expect_gt(folded_count(folded, ";first .*;spin_inlined \\(libone.so\\)$"), 20, "%s", folded);

@@ -1,5 +1,6 @@
 #include <unistd.h>
 
+#include "support/faults.h"
 #include "support/jit.h"
 
 #define CALLER "^<module>;\\w+;(\\w+;)?call_forever;"
@@ -105,23 +106,23 @@ Test(perf_map, passes_over_what_an_earlier_process_left)
     expect_stack("stale", CALLER "\\[unknown jit code]$");
 }
 
-static void expect_refusal(const char *scenario, const char *cause)
+static void expect_not_read(const char *scenario, const char *cause)
 {
     expect_contains(expect_stack(scenario, CALLER "\\[unknown jit code]$").err, cause);
 }
 
 Test(perf_map, refuses_links_and_special_files)
 {
-    expect_refusal("symlink", ".map is not read: it is a link");
-    expect_refusal("hard_link", ".map is not read: it is a hard link");
-    expect_refusal("fifo", ".map is not read: it is not a regular file");
+    expect_not_read("symlink", ".map is not read: it is a link");
+    expect_not_read("hard_link", ".map is not read: it is a hard link");
+    expect_not_read("fifo", ".map is not read: it is not a regular file");
 }
 
 Test(perf_map, refuses_the_file_of_another_user)
 {
     if (geteuid() != 0)
         cr_skip_test("only root can give a file away");
-    expect_refusal("foreign", ".map is not read: it belongs to user 12345");
+    expect_not_read("foreign", ".map is not read: it belongs to user 12345");
 }
 
 static void expect_names_of_the_moment(const char *scenario)
@@ -156,13 +157,15 @@ Test(perf_map, names_code_that_is_announced_after_it_ran)
 Test(perf_map, notices_a_jit_that_starts_during_the_run)
 {
     struct child *target = start_scenario("appears");
-    struct child *profiler = start_pyframetop("record", "-p", target->pid_text, "-r", "1000", "-d", "1.5",
-                                              "-f", "folded", "-o", "-");
+    struct child *profiler =
+        start_pyframetop("record", "-p", target->pid_text, "-r", "1000", "-o", recording());
 
-    await_attached(profiler);
-    g_usleep(300000);
+    await_samples();
+    await_gain("appears", 200);
     send_line(target, "");
-    expect_among(finish(profiler).out, "", ";count down_\\[j]$", 98);
+    await_gain("count down", 1200);
+    finish_recording(profiler, "count down");
+    expect_among(report(recording(), "-f", "folded"), "", ";count down_\\[j]$", 98);
 }
 
 Test(perf_map, generated_code_calls_and_is_called)

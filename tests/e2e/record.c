@@ -5,8 +5,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/clock.h"
-#include "formats/load.h"
 #include "support/profiles.h"
 
 static struct child *start_busy(const char *sleepers)
@@ -25,18 +23,10 @@ static long count_in(const char *file, const char *pattern)
     return folded_count(report(file, "-i", "-f", "folded"), pattern);
 }
 
-static struct run_facts facts_of(const char *path)
-{
-    g_autoptr(Profile) profile = load_path(path, &(struct load){0}, NULL);
-
-    cr_assert(profile, "cannot load %s", path);
-    return *profile_facts(profile);
-}
-
-static void wait_for_time(const char *recording, int64_t time)
+static void wait_for_ticks(const char *recording, uint64_t ticks)
 {
     wait_for_file(recording);
-    while (facts_of(recording).duration < time)
+    while (facts_of(recording).ticks < ticks)
         g_usleep(50000);
 }
 
@@ -78,7 +68,7 @@ static void expect_finished_after(int signal)
     struct child *recorder =
         start_pyframetop("record", "-p", target->pid_text, "-o", recording, "-o", folded);
 
-    wait_for_time(recording, NS_PER_S / 2);
+    wait_for_ticks(recording, 50);
     kill(signal == SIGKILL ? target->pid : recorder->pid, signal);
     output_of(finish(recorder));
     cr_expect_gt(folded_count(read_file(folded), "spin"), 30);
@@ -103,7 +93,7 @@ Test(record, a_killed_run_opens_with_its_sleeping_threads)
     const char *recording = scratch("run.pb.gz");
     struct child *recorder = start_pyframetop("record", "-p", start_busy("1")->pid_text, "-o", recording);
 
-    wait_for_time(recording, 3 * NS_PER_S);
+    wait_for_ticks(recording, 300);
     kill(recorder->pid, SIGKILL);
     finish(recorder);
     expect_contains(pyframetop("report", recording).err, "was cut short");
@@ -131,7 +121,7 @@ Test(record, sigusr1_writes_what_there_is_and_goes_on)
 
     long early = folded_count(read_file(folded), "");
 
-    g_usleep(300000);
+    wait_for_ticks(recording, facts_of(recording).ticks + 1);
     kill(recorder->pid, SIGTERM);
 
     const char *summary = finish(recorder).err;

@@ -2,6 +2,7 @@
 #include <sched.h>
 #include <signal.h>
 
+#include "support/faults.h"
 #include "support/gather.h"
 
 Test(sampling, only_running_threads_count_unless_idle_is_given)
@@ -92,11 +93,18 @@ Test(sampling, exec_is_followed_from_any_thread)
 {
     for (const char *const *who = WORDS("main", "thread"); *who; who++) {
         struct child *target = start_target(python("system"), "execs.py", *who);
-        const char *folded = record_folded(target, "-r", "2000");
+        struct child *profiler = start_recording(target->pid, false);
 
+        await_samples();
+        await_gain("before", 100);
+        send_line(target, "");
+        await_gain("after", 100);
+        cr_expect_eq(finish(target).status, 7);
+        output_of(finish(profiler));
+
+        const char *folded = report(recording(), "-f", "folded");
         cr_expect_gt(folded_count(folded, "before"), 0, "%s", folded);
         cr_expect_gt(folded_count(folded, "after"), 0, "%s", folded);
-        cr_expect_eq(finish(target).status, 7);
     }
 }
 

@@ -126,11 +126,11 @@ long samples_in(const char *path, const char *function)
     return found;
 }
 
-void await_more(const char *function)
+void await_gain(const char *function, long samples)
 {
     long before = samples_in(recording(), function);
 
-    AWAIT((g_usleep(20000), samples_in(recording(), function) > before));
+    AWAIT((g_usleep(20000), samples_in(recording(), function) >= before + samples));
 }
 
 void finish_recording(struct child *profiler, const char *function)

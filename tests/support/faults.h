@@ -50,8 +50,9 @@ void await_samples(void);
 /* In a recording, which may be unfinished: the samples of all threads in which this function is. */
 long samples_in(const char *path, const char *function);
 
-/* Waits until the recording() has gained samples in which this function is. */
-void await_more(const char *function);
+/* Waits until the recording() has gained so many samples in which this function is. */
+void await_gain(const char *function, long samples);
+#define await_more(function) await_gain(function, 1)
 
 /* Ends a profiler as Ctrl-C does, and expects a whole recording() in which this function is. */
 void finish_recording(struct child *profiler, const char *function);

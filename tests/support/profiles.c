@@ -1,6 +1,7 @@
 #include "support/profiles.h"
 
 #include "base/clock.h"
+#include "formats/load.h"
 
 enum {
     MAIN,
@@ -103,6 +104,14 @@ const char *save(struct profile *profile, const char *name)
     cr_assert_eq(fclose(file), 0);
     profile_free(profile);
     return scratch(name);
+}
+
+struct run_facts facts_of(const char *path)
+{
+    g_autoptr(Profile) profile = load_path(path, &(struct load){0}, NULL);
+
+    cr_assert(profile, "cannot load %s", path);
+    return *profile_facts(profile);
 }
 
 const char *output_of(struct outcome outcome)

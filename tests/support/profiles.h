@@ -22,6 +22,9 @@ struct profile *profile_of_names(const char *const *names);
 /* Writes a scratch file in the format that `name` implies, frees the profile, and returns the path. */
 const char *save(struct profile *profile, const char *name);
 
+/* Of a recording, which may be unfinished. */
+struct run_facts facts_of(const char *path);
+
 /* The standard output of a run that must succeed. */
 const char *output_of(struct outcome outcome);
 #define report(...) output_of(pyframetop("report", __VA_ARGS__))

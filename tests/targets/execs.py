@@ -1,24 +1,24 @@
-"""usage: execs.py main|thread. Works in before(), has that thread exec this again, works in after()."""
+"""usage: execs.py main|thread. Works in before(), and at a line of input has that thread exec this again.
+Then works in after() until its input is closed."""
 import os
 import sys
-import time
 
-from harness import background, say
+from harness import background, say, told_to_stop, wait_for_line
 
 
-def spin(seconds):
-    end = time.time() + seconds
-    while time.time() < end:
-        pass
+def spin():
+    while not told_to_stop():
+        sum(range(20000))
+    wait_for_line()
 
 
 def before():
-    spin(0.5)
+    spin()
     os.execv(sys.executable, [sys.executable, __file__, "again"])
 
 
 def after():
-    spin(0.5)
+    spin()
 
 
 if sys.argv[1] == "again":

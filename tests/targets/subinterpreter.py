@@ -1,4 +1,6 @@
 """Runs code in a subinterpreter, from another thread than the one that created it."""
+import sys
+import threading
 import time
 
 from harness import background
@@ -19,13 +21,21 @@ inside()
 
 
 def enter(interpreter):
-    time.sleep(0.1)  # up to 3.11 the creator would never get the GIL again
+    await_creator()  # up to 3.11 the creator would never get the GIL again
     interpreters.run_string(interpreter, SOURCE)
 
 
 def creator():
     background(enter, interpreters.create(), name="visitor")
     time.sleep(1000)
+
+
+def await_creator():
+    while True:
+        frame = sys._current_frames()[threading.main_thread().ident]
+        if frame.f_code is creator.__code__ and frame.f_lineno == creator.__code__.co_firstlineno + 2:
+            return
+        time.sleep(0.001)
 
 
 creator()

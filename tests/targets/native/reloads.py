@@ -1,16 +1,17 @@
-"""Loads each of two libraries in turn, prints where, spins in it for a moment and unloads it."""
+"""Loads each of two libraries in turn, prints where, spins in it until it gets a line and unloads it."""
 import _ctypes
 import ctypes
+import os
+import select
 import sys
-import time
 
 
 def spin(path):
     library = ctypes.CDLL(path)
-    print(hex(ctypes.cast(library.spin_inlined, ctypes.c_void_p).value))
-    until = time.time() + 0.4
-    while time.time() < until:
+    print(hex(ctypes.cast(library.spin_inlined, ctypes.c_void_p).value), flush=True)
+    while not select.select([0], [], [], 0)[0]:
         library.spin_inlined()
+    os.read(0, 1)
     _ctypes.dlclose(library._handle)
 
 
@@ -22,6 +23,5 @@ def second():
     spin(sys.argv[2])
 
 
-time.sleep(0.2)
 first()
 second()
