@@ -4,7 +4,6 @@
 #include "support/pythons.h"
 
 #define RECORD "record", "-o", scratch("out.folded"), "--"
-#define SPIN "import time\ndef spin():\n end = time.time() + 0.3\n while time.time() < end: pass\nspin()\n"
 #define SPIN_THEN(rest) (SPIN rest)
 
 TEST_EVERY_PYTHON(launch, a_command_is_sampled_and_gives_its_status)

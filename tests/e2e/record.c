@@ -1,11 +1,13 @@
 /* What `record` leaves behind, however it ends. */
 #include <fcntl.h>
 #include <glob.h>
+#include <jansson.h>
 #include <signal.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "support/profiles.h"
+#include "support/pythons.h"
 
 static struct child *start_busy(const char *sleepers)
 {
@@ -49,13 +51,12 @@ Test(record, every_output_holds_the_same_samples)
 
 Test(record, writes_a_page_by_default_and_keeps_secrets_out)
 {
-    struct outcome outcome =
-        in_shell(format("echo hello | TOKEN=hunter2 $P record -- %s -c 'print(input()); "
-                        "sum(range(20000000)); exit(7)' hunter2; echo $?; "
-                        "TOKEN=hunter2 $P record -o run.pb.gz -- %s -c 'sum(range(20000000))' hunter2; "
-                        "ls | grep -cE '^pyframetop-[0-9]+-[0-9]{8}T[0-9]{6}Z.html$'; zcat -f *.html "
-                        "run.pb.gz | grep -c hunter2",
-                        any_python(), any_python()));
+    struct outcome outcome = in_shell(format(
+        "echo hello | TOKEN=hunter2 $P record -- %s -c 'print(input())\n" SPIN "exit(7)' hunter2; echo $?; "
+        "TOKEN=hunter2 $P record -o run.pb.gz -- %s -c '" SPIN "' hunter2; "
+        "ls | grep -cE '^pyframetop-[0-9]+-[0-9]{8}T[0-9]{6}Z.html$'; zcat -f *.html "
+        "run.pb.gz | grep -c hunter2",
+        any_python(), any_python()));
 
     expect_text(outcome.out, "hello\n7\n1\n0\n");
 }

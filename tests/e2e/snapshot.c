@@ -9,7 +9,6 @@
 
 #define GATED "tests/targets/gated.py"
 #define SNAPSHOT "snapshot", "-o", scratch("s.json")
-#define SPIN "import time\nend = time.time() + 0.3\nwhile time.time() < end: pass\n"
 
 static struct summary *open_snapshot(const char *name)
 {

@@ -11,7 +11,7 @@
 #define RECORD "record", "-r", "500", "-t", "-o", scratch("p.folded")
 
 enum {
-    FAIR_SHARE = 25 /* of the 100 samples that a worker's 0.2 s of CPU time stand for */
+    FAIR_SHARE = 25 /* of the 100 stops that a worker stays for */
 };
 
 static const char *recorded(struct outcome outcome)
@@ -36,9 +36,11 @@ static void expect_both_workers(const char *interpreter, const char *method, con
     struct outcome outcome = pyframetop(RECORD, option, "--", interpreter, FAMILY, "pool", method);
     const char *folded = recorded(outcome);
     const json_t *pids = parse_json(outcome.out);
+    /* A worker that is never stopped stays ten times as long. */
+    long share = g_str_equal(option, "--nonblocking") ? 10 * FAIR_SHARE : FAIR_SHARE;
 
-    cr_expect_geq(samples_of(folded, pid_at(pids, 0), "first"), FAIR_SHARE, "%s: %s", method, folded);
-    cr_expect_geq(samples_of(folded, pid_at(pids, 1), "second"), FAIR_SHARE, "%s: %s", method, folded);
+    cr_expect_geq(samples_of(folded, pid_at(pids, 0), "first"), share, "%s: %s", method, folded);
+    cr_expect_geq(samples_of(folded, pid_at(pids, 1), "second"), share, "%s: %s", method, folded);
     cr_expect_eq(samples_of(folded, pid_at(pids, 0), "second") + samples_of(folded, pid_at(pids, 1), "first"),
                  0);
 }
@@ -261,7 +263,7 @@ Test(trees, a_snapshot_of_pytest_xdist_behind_a_shell)
         double milliseconds = json_number_value(
             json_array_get(json_object_get(json_object_get(functions, *name), "total_cpu"), 0));
 
-        cr_expect(milliseconds > 100 && milliseconds < 300, "%s: %g for 200 ms", *name, milliseconds);
+        cr_expect(milliseconds > 500 && milliseconds < 1500, "%s: %g for 1000 ms", *name, milliseconds);
     }
 }
 

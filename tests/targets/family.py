@@ -1,26 +1,35 @@
 """usage: family.py SCENE [ARGUMENT...]. Parents with workers, each of which spins in its own function."""
 import multiprocessing
 import os
+import resource
 import subprocess
 import sys
 import time
 
 from harness import background, say, wait_for_line
 
+RUSAGE_THREAD = 1
+STOPS = 100
 
-def spin(seconds):
-    """By CPU time, so that a busy machine takes no samples away."""
-    end = sum(os.times()[:2]) + seconds
-    while sum(os.times()[:2]) < end:
+
+def count_stops():
+    """The kernel counts each of the profiler's stops as a voluntary context switch."""
+    return resource.getrusage(RUSAGE_THREAD).ru_nvcsw
+
+
+def spin(seconds, stops=sys.maxsize):
+    """For that much CPU time, or until it has been stopped that often."""
+    end, enough = sum(os.times()[:2]) + seconds, count_stops() + stops
+    while sum(os.times()[:2]) < end and count_stops() < enough:
         sum(range(1000))
 
 
-def first(seconds=0.2):
-    spin(seconds)
+def first(seconds=2):
+    spin(seconds, STOPS)
 
 
-def second(seconds=0.2):
-    spin(seconds)
+def second(seconds=2):
+    spin(seconds, STOPS)
 
 
 def fork(function, *arguments):
@@ -126,7 +135,7 @@ def daemonize():
         say(os.getpid())
         time.sleep(60)
 
-    os.waitpid(fork(lambda: (fork(stay), time.sleep(0.5))), 0)
+    os.waitpid(fork(lambda: (fork(stay), first())), 0)
     time.sleep(60)
 
 

@@ -18,7 +18,7 @@ def old(done):
 
 
 def new():
-    spin(0.3)
+    spin(2, stops=30)
 
 
 def next_id_is(number):

@@ -1,7 +1,7 @@
 """A WSGI application, and two tests for pytest, that only compute."""
 import os
 
-from family import first, second
+from family import first, second, spin
 
 
 def application(environ, start_response):
@@ -11,8 +11,8 @@ def application(environ, start_response):
 
 
 def test_first():
-    first()
+    spin(1)
 
 
 def test_second():
-    second()
+    spin(1)
