@@ -1,25 +1,25 @@
 /* The target behaves as it does without us. */
 #include "support/gather.h"
 
-static const json_t *report_after_sampling(const char *script, const char *rate)
+static const json_t *report_after_sampling(const char *script, const char *rate, const char *seconds)
 {
     struct child *target = start_ready(WORDS(any_python(), format("tests/targets/%s", script)));
 
-    cr_expect_gt(folded_count(record_folded(target, "-i", "-r", rate, "-d", "1.5"), script), 100);
+    cr_expect_gt(folded_count(record_folded(target, "-i", "-r", rate, "-d", seconds), script), 100);
     return parse_json(finish(target).out);
 }
 
 Test(harmless, sleeping_threads_see_no_eintr_and_their_timeouts_fire)
 {
-    const json_t *report = report_after_sampling("waits.py", "1000");
+    const json_t *report = report_after_sampling("waits.py", "1000", "3");
 
     cr_expect_eq(number_member(report, "eintr"), 0);
-    cr_expect_geq(number_member(report, "fewest_timeouts"), 10);
+    cr_expect_geq(number_member(report, "fewest_timeouts"), 20);
 }
 
 Test(harmless, a_stop_on_the_way_to_sleep_causes_no_eintr)
 {
-    const json_t *report = report_after_sampling("dozing.py", "20000");
+    const json_t *report = report_after_sampling("dozing.py", "20000", "1.5");
 
     cr_expect_eq(number_member(report, "eintr"), 0);
     cr_expect_gt(number_member(report, "waits"), 100);
@@ -27,7 +27,7 @@ Test(harmless, a_stop_on_the_way_to_sleep_causes_no_eintr)
 
 Test(harmless, long_writes_are_not_cut_short)
 {
-    const json_t *report = report_after_sampling("long_writes.py", "10000");
+    const json_t *report = report_after_sampling("long_writes.py", "10000", "1.5");
 
     cr_expect_eq(number_member(report, "short"), 0);
     cr_expect_gt(number_member(report, "writes"), 20);

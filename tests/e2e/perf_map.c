@@ -236,7 +236,7 @@ Test(perf_map, the_user_can_name_a_compiler)
 Test(perf_map, the_split_covers_a_run_whose_profile_is_replaced)
 {
     struct child *target = start_scenario("thirds");
-    const char *err = pyframetop("record", "-p", target->pid_text, "-r", "500", "-d", "3", "--every", "1s",
+    const char *err = pyframetop("record", "-p", target->pid_text, "-r", "500", "-d", "6", "--every", "1s",
                                  "--jit-compiler", "generate", "-o", scratch("%t.folded"))
                           .err;
     const char *const kinds[] = {"interpreted or native", "JIT code", "JIT compile"};

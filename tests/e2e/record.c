@@ -197,11 +197,11 @@ Test(record, writes_down_a_pipe)
 {
     int pid = start_busy("1")->pid;
     const char *folded =
-        output_of(in_shell(format("$P record -p %d -d 0.5 -f pprof -o - | $P report - -f folded", pid)));
+        output_of(in_shell(format("$P record -p %d -d 1 -f pprof -o - | $P report - -f folded", pid)));
 
-    cr_expect_gt(folded_count(folded, "spin"), 10);
+    cr_expect_gt(folded_count(folded, "spin"), 20);
     cr_expect_gt(
-        folded_count(output_of(in_shell(format("$P record -p %d -d 0.5 -f folded -o -", pid))), "spin"), 10);
+        folded_count(output_of(in_shell(format("$P record -p %d -d 1 -f folded -o -", pid))), "spin"), 20);
     expect_contains(in_shell(format("$P record -p %d -f pprof -o - | true", pid)).err, "Broken pipe");
 }
 

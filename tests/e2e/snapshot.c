@@ -30,9 +30,9 @@ Test(snapshot, a_regression_in_another_checkout_fails_the_check)
     const char *moved = scratch("gated.py");
 
     write_file(moved, format("\n\n\n%s", read_file(GATED)));
-    output_of(pyframetop("snapshot", "--runs", "2", "-o", scratch("old.json"), "--", any_python(), GATED,
+    output_of(pyframetop("snapshot", "--runs", "3", "-o", scratch("old.json"), "--", any_python(), GATED,
                          "0.2", "secret"));
-    output_of(pyframetop(SNAPSHOT, "--runs", "2", "--recording", scratch("run.pb.gz"), "--", any_python(),
+    output_of(pyframetop(SNAPSHOT, "--runs", "3", "--recording", scratch("run.pb.gz"), "--", any_python(),
                          moved, "0.8"));
 
     struct outcome outcome = pyframetop("check", scratch("old.json"), scratch("s.json"));
@@ -49,13 +49,13 @@ Test(snapshot, cpu_time_is_the_programs_own_beside_a_busy_neighbour)
     const char *cpu = evaluate(any_python(), "min(__import__('os').sched_getaffinity(0))");
 
     start_ready(WORDS("taskset", "-c", cpu, any_python(), "-uc", "print()\nwhile True: pass"));
-    output_of(pyframetop(SNAPSHOT, "--", "taskset", "-c", cpu, any_python(), GATED, "0.6"));
+    output_of(pyframetop(SNAPSHOT, "--", "taskset", "-c", cpu, any_python(), GATED, "1.2"));
 
     g_autoptr(Summary) summary = open_snapshot("s.json");
-    cr_expect_gt(summary_run(summary, 0)->elapsed, 1600);
-    cr_expect_float_eq(own_time(summary, "parse (gated.py)", CLOCK_CPU), 600, 150);
+    cr_expect_gt(summary_run(summary, 0)->elapsed, 3200);
+    cr_expect_float_eq(own_time(summary, "parse (gated.py)", CLOCK_CPU), 1200, 300);
     cr_expect_lt(own_time(summary, "wait (gated.py)", CLOCK_CPU), 80);
-    cr_expect_gt(own_time(summary, "wait (gated.py)", CLOCK_WALL), 100);
+    cr_expect_gt(own_time(summary, "wait (gated.py)", CLOCK_WALL), 400);
 }
 
 Test(snapshot, takes_stretches_of_a_running_process_and_joins_files)

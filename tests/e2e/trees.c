@@ -68,14 +68,14 @@ Test(trees, no_subprocesses_leaves_them_out)
 
 Test(trees, workers_that_live_50_ms_are_seen)
 {
-    struct outcome outcome = pyframetop(RECORD, "--", any_python(), FAMILY, "brief", "10");
+    struct outcome outcome = pyframetop(RECORD, "--", any_python(), FAMILY, "brief", "100");
     const char *folded = recorded(outcome);
     const json_t *pids = parse_json(outcome.out);
     int seen = 0;
 
     for (size_t i = 0; i < json_array_size(pids); i++)
         seen += samples_of(folded, pid_at(pids, i), "first") > 0;
-    cr_expect_geq(seen, 9, "%s", folded); /* the machine may take our CPU for one whole life */
+    cr_expect_geq(seen, 90, "%d seen", seen); /* the machine may take our CPU for several lives */
 }
 
 Test(trees, a_child_that_becomes_python_late)

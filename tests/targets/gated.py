@@ -22,7 +22,7 @@ def store():
 
 
 def wait():
-    time.sleep(0.2)
+    time.sleep(0.8)
 
 
 def main():

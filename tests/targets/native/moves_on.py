@@ -8,7 +8,7 @@ library = ctypes.CDLL(sys.argv[1])
 
 
 def second():
-    until = time.process_time() + 0.3
+    until = time.process_time() + 1
     while time.process_time() < until:
         library.spin_hidden()
 
