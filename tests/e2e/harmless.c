@@ -1,4 +1,5 @@
 /* The target behaves as it does without us. */
+#include "support/faults.h"
 #include "support/gather.h"
 
 static const json_t *report_after_sampling(const char *script, const char *rate, const char *seconds)
@@ -25,10 +26,20 @@ Test(harmless, a_stop_on_the_way_to_sleep_causes_no_eintr)
     cr_expect_gt(number_member(report, "waits"), 100);
 }
 
+/* A thread is spared once it has been seen in one, so the first stays blocked until then. */
 Test(harmless, long_writes_are_not_cut_short)
 {
-    const json_t *report = report_after_sampling("long_writes.py", "10000", "1.5");
+    struct child *target = start_target(any_python(), "long_writes.py");
+    struct child *profiler =
+        start_pyframetop("record", "-r", "10000", "-o", recording(), "-p", target->pid_text);
 
+    await_samples();
+    send_line(target, "");
+    await_gain("drain", 100);
+    g_usleep(1500000); /* longer than one sighting spares it for */
+    finish_recording(profiler, "drain");
+
+    const json_t *report = parse_json(finish(target).out);
     cr_expect_eq(number_member(report, "short"), 0);
     cr_expect_gt(number_member(report, "writes"), 20);
 }

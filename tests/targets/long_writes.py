@@ -1,14 +1,16 @@
-"""Writes blocks into a pipe that drains slowly. A stop would make a write return early; counts those."""
+"""Writes blocks into a pipe that, after a line of input, drains slowly. A stop would make a write return
+early; counts those."""
 import os
 import time
 
-from harness import background, say, told_to_stop
+from harness import background, say, told_to_stop, wait_for_line
 
 BLOCK = b"x" * (1 << 18)
 source, sink = os.pipe()
 
 
 def drain():
+    wait_for_line()
     while os.read(source, 1 << 16):
         time.sleep(0.001)
 
