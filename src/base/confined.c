@@ -17,6 +17,7 @@
 #include "base/cleanup.h"
 #include "base/error.h"
 #include "base/procfs.h"
+#include "base/scheduling.h"
 #include "base/text.h"
 
 enum {
@@ -296,7 +297,7 @@ int confined_open(struct confined *confined, const char *path, enum confined_lin
     g_autofree char *full = g_build_filename("/", *path == '/' ? "" : confined->cwd, path, NULL);
     struct request request = {confined, full, links, .fd = -1};
     int dumpable = prctl(PR_GET_DUMPABLE); /* the whole process loses it when a thread changes user */
-    GThread *thread = g_thread_try_new("confined", serve, &request, error);
+    GThread *thread = scheduling_start_here("confined", serve, &request, error);
 
     if (!thread)
         return -1;

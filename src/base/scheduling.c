@@ -1,6 +1,5 @@
 #include "base/scheduling.h"
 
-#include <glib.h>
 #include <linux/sched.h>
 #include <sched.h>
 #include <stdbool.h>
@@ -45,4 +44,37 @@ void scheduling_give_way(void)
     attributes.nice = MIN(nice(0) + 5, 19);
     syscall(SYS_sched_setattr, 0, &attributes, 0);
     done = true;
+}
+
+struct start {
+    GThreadFunc work;
+    void *data;
+    cpu_set_t allowed;
+};
+
+static void *unpin_and_work(void *data)
+{
+    g_autofree struct start *start = data;
+
+    sched_setaffinity(0, sizeof start->allowed, &start->allowed);
+    return start->work(start->data);
+}
+
+GThread *scheduling_start_here(const char *name, GThreadFunc work, void *data, GError **error)
+{
+    cpu_set_t allowed, here;
+
+    /* The set is too small for the largest machines. */
+    if (sched_getaffinity(0, sizeof allowed, &allowed) != 0)
+        return g_thread_try_new(name, work, data, error);
+    CPU_ZERO(&here);
+    CPU_SET(sched_getcpu(), &here);
+    sched_setaffinity(0, sizeof here, &here);
+
+    struct start *start = g_memdup2(&(struct start){work, data, allowed}, sizeof *start);
+    GThread *thread = g_thread_try_new(name, unpin_and_work, start, error);
+    sched_setaffinity(0, sizeof allowed, &allowed);
+    if (!thread)
+        g_free(start);
+    return thread;
 }

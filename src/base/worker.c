@@ -1,8 +1,7 @@
 #include "base/worker.h"
 
-#include <glib.h>
-
 #include "base/clock.h"
+#include "base/scheduling.h"
 
 struct call {
     worker_function *work; /* NULL ends the thread */
@@ -31,7 +30,9 @@ struct worker *worker_new(const char *name)
 
     worker->asked = g_async_queue_new();
     worker->done = g_async_queue_new();
-    worker->thread = g_thread_new(name, serve, worker);
+    worker->thread = scheduling_start_here(name, serve, worker, NULL);
+    if (!worker->thread)
+        g_error("cannot start a thread: raise the limit on processes");
     return worker;
 }
 
