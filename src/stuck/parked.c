@@ -87,19 +87,27 @@ static void read_batch(const struct source *source, const uint64_t *addresses, s
 {
     struct parked *last[BATCH] = {0};
     bool settled[BATCH] = {0};
+    struct view *view = source->heap->view;
+    struct view_plan plan = {0};
+    size_t unsettled = count;
 
-    for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
-        view_clear(source->heap->view);
+    for (int attempt = 0; attempt < ATTEMPTS && unsettled; attempt++) {
+        if (attempt)
+            view_learn(view, &plan);
+        view_want_plan(view, &plan);
+        view_fetch(view);
         for (size_t i = 0; i < count; i++) {
             if (settled[i])
                 continue;
 
             struct parked *now = read_once(source, addresses[i]);
             settled[i] = !now || (last[i] && !now->unreadable && digest(last[i]) == digest(now));
+            unsettled -= settled[i];
             g_clear_pointer(&last[i], parked_free);
             last[i] = now;
         }
     }
+    view_plan_clear(&plan);
     for (size_t i = 0; i < count; i++) {
         if (!last[i])
             continue;
