@@ -44,6 +44,7 @@ struct python_thread {
     struct raw_stack stack;
     struct native_stack native; /* only with --native, or under a JIT */
     GArray *generated;          /* of struct jit_frame, one for each native frame; NULL until there are any */
+    bool may_compile_traces;    /* so that the interpreter's own functions are worth naming */
 };
 
 void python_thread_init(struct python_thread *thread);

@@ -227,6 +227,7 @@ static void merge_native(struct observer *observer, struct python_thread *thread
     if (!thread->generated)
         thread->generated = g_array_new(FALSE, FALSE, sizeof(struct jit_frame));
     jit_describe(observer->jit, thread->native.frames, thread->generated);
+    thread->may_compile_traces = jit_has_traces(observer->jit);
 }
 
 void read_thread(struct observer *observer, struct observed_thread *thread)

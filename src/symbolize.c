@@ -28,8 +28,9 @@ struct symbolizer {
     struct naming_options options;
     struct confined *files; /* only if source text is needed */
     struct profile *profile;
-    struct word_map frame_ids; /* by code and lasti; each is 1 more than the id */
-    GHashTable *sources;       /* by the file name in code objects */
+    struct word_map frame_ids;      /* by code and lasti; each is 1 more than the id */
+    GHashTable *sources;            /* by the file name in code objects */
+    struct import_path import_path; /* read after the stack at hand, which may have just added to it */
     GArray *named;
     bool compiling, failed; /* `named` has these markers */
 };
@@ -60,6 +61,7 @@ struct symbolizer *symbolizer_new(const struct runtime *runtime, struct naming_o
 void symbolizer_free(struct symbolizer *symbolizer)
 {
     g_array_unref(symbolizer->named);
+    import_path_clear(&symbolizer->import_path);
     g_hash_table_unref(symbolizer->sources);
     word_map_destroy(&symbolizer->frame_ids);
     g_clear_pointer(&symbolizer->files, confined_free);
@@ -94,9 +96,10 @@ static const struct source_file *source_of(struct symbolizer *symbolizer, const 
     if (symbolizer->runtime->next) /* the thread's interpreter may be another runtime's */
         interpreter = memory_read_word(code->runtime->process, code->runtime->interpreters);
     source = g_new0(struct source_file, 1);
-    source->shown_name = symbolizer->options.full_filenames
-                             ? g_strdup(file)
-                             : import_path_shorten(code->runtime, interpreter, file);
+    source->shown_name =
+        symbolizer->options.full_filenames
+            ? g_strdup(file)
+            : import_path_shorten(&symbolizer->import_path, code->runtime, interpreter, file);
     if (symbolizer->files && *file != '<')
         source->scopes = read_scopes(symbolizer->files, file);
     g_hash_table_insert(symbolizer->sources, g_strdup(file), source);
@@ -173,12 +176,13 @@ static void add_python_frame(struct symbolizer *symbolizer, const struct raw_fra
         add_marker(symbolizer, MARKER_TRUNCATED);
 }
 
-static void add_native_frame(struct symbolizer *symbolizer, const struct native_frame *frame)
+static void add_native_frame(struct symbolizer *symbolizer, const struct python_thread *thread,
+                             const struct native_frame *frame)
 {
     const struct object *object = frame->site->object;
     struct named_frame named = {.site = frame->site, .pc = frame->pc, .unseen = !symbolizer->options.native};
 
-    if (!named.unseen || (object->is_interpreter && has(symbolizer->runtime->layout.executor_code)) ||
+    if (!named.unseen || (object->is_interpreter && thread->may_compile_traces) ||
         compilers_may_be_in(symbolizer->options.compilers, object->name))
         g_array_append_val(symbolizer->named, named);
 }
@@ -219,12 +223,19 @@ static void add_merged_frames(struct symbolizer *symbolizer, const struct python
             add_python_frame(symbolizer, raw_frame_at(&thread->stack, frame->python), interpreter,
                              frame->native);
         else if (frame->kind == MERGED_NATIVE && frame->native->site)
-            add_native_frame(symbolizer, frame->native);
+            add_native_frame(symbolizer, thread, frame->native);
         else if (frame->kind == MERGED_NATIVE)
             add_generated_frame(symbolizer, thread, frame->native);
         else if (i > 0 || symbolizer->options.native) /* else what is lost lies outside all Python frames */
             add_failure(symbolizer);
     }
+}
+
+static void begin_stack(struct symbolizer *symbolizer)
+{
+    g_array_set_size(symbolizer->named, 0);
+    import_path_clear(&symbolizer->import_path);
+    symbolizer->compiling = symbolizer->failed = false;
 }
 
 const GArray *symbolize(struct symbolizer *symbolizer, const struct python_thread *thread)
@@ -233,10 +244,9 @@ const GArray *symbolize(struct symbolizer *symbolizer, const struct python_threa
     uint64_t interpreter =
         states->len ? g_array_index(states, struct thread_state, states->len - 1).interpreter.address : 0;
 
-    g_array_set_size(symbolizer->named, 0);
+    begin_stack(symbolizer);
     for (guint i = 0; i < thread->stack.frames->len; i++)
         __builtin_prefetch(word_map_slot(&symbolizer->frame_ids, key_of(raw_frame_at(&thread->stack, i))));
-    symbolizer->compiling = symbolizer->failed = false;
     if (thread->native.merged && (symbolizer->options.native || thread->stack.frames->len)) {
         add_merged_frames(symbolizer, thread, interpreter);
         return symbolizer->named;
@@ -249,8 +259,7 @@ const GArray *symbolize(struct symbolizer *symbolizer, const struct python_threa
 const GArray *symbolize_parked(struct symbolizer *symbolizer, const struct raw_stack *stack,
                                uint64_t interpreter)
 {
-    g_array_set_size(symbolizer->named, 0);
-    symbolizer->compiling = symbolizer->failed = false;
+    begin_stack(symbolizer);
     for (guint i = stack->frames->len; i-- > 0;)
         add_python_frame(symbolizer, raw_frame_at(stack, i), interpreter, NULL);
     return symbolizer->named;

@@ -3,5 +3,15 @@
 
 #include "cpython/runtime.h"
 
-/* The part of `file` after the longest entry of the interpreter's sys.path that it starts with, else all. */
-char *import_path_shorten(const struct runtime *runtime, uint64_t interpreter, const char *file);
+/* An interpreter's sys.path, from its first use until it is cleared. Start with {0}. */
+struct import_path {
+    uint64_t interpreter;
+    char *directory; /* the working one */
+    GPtrArray *prefixes;
+};
+
+void import_path_clear(struct import_path *path);
+
+/* The part of `file` after the longest entry that it starts with, else all. */
+char *import_path_shorten(struct import_path *path, const struct runtime *runtime, uint64_t interpreter,
+                          const char *file);

@@ -17,6 +17,7 @@ enum {
     WORD = sizeof(uint64_t),
     MAX_DICT_ENTRIES = 1 << 17,
     KEY_BATCH = 64,
+    MAX_KEY_HEAD = 64,
     /* The bits of a str's state, from its kind on. */
     STR_KIND = 7,
     STR_COMPACT = 8,
@@ -225,19 +226,29 @@ bool object_text_equals(const struct objects *objects, uint64_t object, const ch
     return true;
 }
 
-/* The keys of a large table lie all over the heap. Their lengths, fetched in one call, rule out most. */
+/* The keys of a large table lie all over the heap. Their lengths and first characters, fetched in one call,
+ * rule out most. A name is a compact ASCII str, or in Python 2 bytes. */
 static uint64_t find_among(const struct objects *objects, const struct dict_entry *entries, size_t count,
                            const char *key)
 {
+    const struct layout *layout = objects->layout;
+    size_t text_at =
+        (has(layout->str_ascii_data) ? layout->str_ascii_data : layout->bytes_data) - layout->object_length;
+    uint64_t length = strlen(key), compared = MIN(length, WORD);
     struct memory_range ranges[KEY_BATCH];
-    uint64_t lengths[KEY_BATCH];
+    char heads[KEY_BATCH][MAX_KEY_HEAD];
 
     for (size_t i = 0; i < count; i++)
-        ranges[i] = (struct memory_range){entries[i].key + objects->layout->object_length, &lengths[i], WORD};
+        ranges[i] =
+            (struct memory_range){entries[i].key + layout->object_length, heads[i], text_at + compared};
 
-    size_t known = count == KEY_BATCH ? memory_read_ranges(view_process(objects->view), ranges, count) : 0;
+    size_t known = count == KEY_BATCH && text_at <= MAX_KEY_HEAD - WORD
+                       ? memory_read_ranges(view_process(objects->view), ranges, count)
+                       : 0;
     for (size_t i = 0; i < count; i++)
-        if ((i >= known || lengths[i] == strlen(key)) && object_text_equals(objects, entries[i].key, key))
+        if ((i >= known ||
+             (!memcmp(heads[i], &length, WORD) && !memcmp(heads[i] + text_at, key, compared))) &&
+            object_text_equals(objects, entries[i].key, key))
             return entries[i].value;
     return 0;
 }

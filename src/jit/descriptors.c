@@ -38,29 +38,38 @@ void descriptors_free(struct descriptors *descriptors)
     g_free(descriptors);
 }
 
-static void search_file(void *job, void *data)
+static void search_file(struct descriptors *descriptors, const struct mapping *mapping)
+{
+    g_autoptr(Binary) binary = binary_open(descriptors->process, mapping);
+    uint64_t address = binary ? binary_symbol(binary, "__jit_debug_descriptor") : 0;
+
+    if (address)
+        g_async_queue_push(descriptors->found, (void *)address);
+}
+
+static void search_in_background(void *job, void *data)
 {
     struct descriptors *descriptors = data;
     g_autofree struct mapping *mapping = job;
 
     scheduling_give_way();
-
-    g_autoptr(Binary) binary =
-        g_atomic_int_get(&descriptors->closing) ? NULL : binary_open(descriptors->process, mapping);
-    uint64_t address = binary ? binary_symbol(binary, "__jit_debug_descriptor") : 0;
-    if (address)
-        g_async_queue_push(descriptors->found, (void *)address);
+    if (!g_atomic_int_get(&descriptors->closing))
+        search_file(descriptors, mapping);
     g_free((char *)mapping->path);
 }
 
-void descriptors_search(struct descriptors *descriptors, const struct maps *maps)
+void descriptors_search(struct descriptors *descriptors, const struct maps *maps, bool at_once)
 {
     for (const struct mapping *mapping = maps->mappings; mapping < maps->mappings + maps->count; mapping++) {
         if (!mapping->executable || !mapping->inode ||
             !g_hash_table_add(descriptors->seen, (void *)hash_mix(mapping->start, mapping->inode)))
             continue;
+        if (at_once) {
+            search_file(descriptors, mapping);
+            continue;
+        }
         if (!descriptors->pool)
-            descriptors->pool = background_pool(search_file, descriptors, 1);
+            descriptors->pool = background_pool(search_in_background, descriptors, 1);
 
         struct mapping *job = g_memdup2(mapping, sizeof *mapping);
         job->path = g_strdup(mapping->path);

@@ -9,8 +9,8 @@ struct descriptors;
 struct descriptors *descriptors_new(const struct process *process);
 void descriptors_free(struct descriptors *descriptors);
 
-/* Starts on the files that it has not seen before. */
-void descriptors_search(struct descriptors *descriptors, const struct maps *maps);
+/* Starts on the files that it has not seen before, or finishes them `at_once`. */
+void descriptors_search(struct descriptors *descriptors, const struct maps *maps, bool at_once);
 void descriptors_wait(struct descriptors *descriptors);
 
 /* The address of one that was found and not yet taken, or 0. */

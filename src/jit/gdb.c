@@ -195,7 +195,7 @@ static bool search(void *self, const struct regions *regions)
     bool used = false;
 
     if (regions && regions->any_generated)
-        descriptors_search(gdb->descriptors, regions->maps);
+        descriptors_search(gdb->descriptors, regions->maps, regions->is_awaited);
     gdb->outdated |= read_descriptors(gdb);
     for (guint i = 0; i < gdb->lists->len; i++)
         used |= g_array_index(gdb->lists, struct list, i).seen.first != 0;

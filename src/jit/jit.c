@@ -27,7 +27,7 @@ struct jit {
     struct jit_store *store;
     void *states[SOURCE_COUNT];
     struct regions regions;
-    bool patient, present;
+    bool patient, present, has_traces;
     int64_t now, searched_at;
     unsigned calm_stops;
     GHashTable *calls;      /* how often each was seen running without the GIL */
@@ -40,9 +40,13 @@ static void search(struct jit *jit, bool patiently)
     bool fresh = regions_refresh(&jit->regions, jit->now);
 
     jit->searched_at = jit->now;
+    jit->regions.is_awaited = patiently || jit->patient;
     for (size_t i = 0; i < SOURCE_COUNT; i++) {
-        jit->present |= sources[i]->search(jit->states[i], fresh ? &jit->regions : NULL);
-        if ((patiently || jit->patient) && sources[i]->wait) {
+        bool used = sources[i]->search(jit->states[i], fresh ? &jit->regions : NULL);
+
+        jit->present |= used;
+        jit->has_traces |= used && sources[i] == &executor_source;
+        if (jit->regions.is_awaited && sources[i]->wait) {
             sources[i]->wait(jit->states[i]);
             jit->present |= sources[i]->search(jit->states[i], NULL);
         }
@@ -80,6 +84,11 @@ void jit_free(struct jit *jit)
 bool jit_is_present(const struct jit *jit)
 {
     return jit->present;
+}
+
+bool jit_has_traces(const struct jit *jit)
+{
+    return jit->has_traces;
 }
 
 void jit_mark(struct jit *jit)
@@ -238,6 +247,7 @@ static struct jit_frame describe(struct jit *jit, const struct native_frame *fra
 
     const struct jit_code *code = find(jit, native_frame_address(frame), caller);
     jit->present = true;
+    jit->has_traces |= code && code->role == JIT_TRACE;
     return code ? (struct jit_frame){code, NULL}
                 : (struct jit_frame){&jit_unknown_code, await_name(jit, native_frame_address(frame))};
 }

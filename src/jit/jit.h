@@ -18,6 +18,9 @@ void jit_free(struct jit *jit);
 /* Whether stacks must be unwound to be true. Once so, always so. */
 bool jit_is_present(const struct jit *jit);
 
+/* Whether CPython's own JIT has shown itself. */
+bool jit_has_traces(const struct jit *jit);
+
 /* Call on each tick. `any_ran` tells whether the process may have changed since the last. */
 void jit_tick(struct jit *jit, int64_t now, bool any_ran);
 

@@ -29,20 +29,17 @@ static bool is_generated(const struct mapping *mapping)
 
 bool regions_refresh(struct regions *regions, int64_t now)
 {
-    int64_t rest =
-        regions->wanted ? REST_FACTOR * regions->cost : MAX(ROUTINE_FACTOR * regions->cost, SHORTEST_ROUTINE);
+    int64_t cost = regions->maps ? regions->maps->cost : 0;
+    int64_t rest = regions->wanted ? REST_FACTOR * cost : MAX(ROUTINE_FACTOR * cost, SHORTEST_ROUTINE);
 
     if (regions->maps && now < regions->read_at + rest)
         return false;
 
-    /* Our own CPU time: a pause of the machine says nothing about the next read. */
-    int64_t start = clock_read(CLOCK_THREAD_CPUTIME_ID);
-    struct maps *maps = maps_read(regions->process);
+    struct maps *maps = (regions->maps ? maps_read : maps_read_unless_recent)(regions->process);
     regions_clear(regions);
     *regions = (struct regions){.process = regions->process, .maps = maps, .read_at = now};
     for (size_t i = 0; i < maps->count; i++)
         regions->any_generated |= maps->mappings[i].executable && is_generated(&maps->mappings[i]);
-    regions->cost = clock_read(CLOCK_THREAD_CPUTIME_ID) - start;
     return true;
 }
 

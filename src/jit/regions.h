@@ -9,8 +9,9 @@ struct regions {
     const struct process *process;
     struct maps *maps;
     bool any_generated;
-    bool wanted; /* set this when there is cause to think that they have changed */
-    int64_t read_at, cost;
+    bool wanted;     /* set this when there is cause to think that they have changed */
+    bool is_awaited; /* nothing is gained by searching them in the background */
+    int64_t read_at;
     uint64_t recent_start, recent_size; /* of a file's code */
 };
 

@@ -51,7 +51,7 @@ static bool same_mapping(const struct mapping *a, const struct mapping *b)
 /* The last maps of a process that has ended are kept: its last sample is still to be unwound. */
 static void read_maps(struct code_map *map)
 {
-    struct maps *maps = maps_read(map->process);
+    struct maps *maps = (map->maps ? maps_read : maps_read_unless_recent)(map->process);
 
     map->read_at = clock_now();
     if (map->maps && !maps->count) {

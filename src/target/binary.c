@@ -136,13 +136,16 @@ static uint64_t find_symbol(const struct binary *binary, GElf_Word table_type, c
 
         /* Far quicker than a look at each symbol, and most files that are asked do not have it. */
         const Elf_Data *names = elf_getdata(elf_getscn(binary->elf, table.sh_link), NULL);
-        if (!names || !names->d_buf || !memmem(names->d_buf, names->d_size, name, length))
+        const char *first = names && names->d_buf ? memmem(names->d_buf, names->d_size, name, length) : NULL;
+        if (!first)
             continue;
 
+        const char *text = names->d_buf;
         Elf_Data *symbols = elf_getdata(section, NULL);
         for (int i = 1; gelf_getsym(symbols, i, &symbol); i++)
-            if (symbol.st_shndx != SHN_UNDEF && symbol.st_name < names->d_size &&
-                ((const char *)names->d_buf)[symbol.st_name] == *name &&
+            if (symbol.st_shndx != SHN_UNDEF && symbol.st_name >= first - text &&
+                symbol.st_name + length <= names->d_size &&
+                text[symbol.st_name + length - 1] == name[length - 1] &&
                 names_match(elf_strptr(binary->elf, table.sh_link, symbol.st_name), name, length))
                 return binary->bias + symbol.st_value;
     }

@@ -135,7 +135,7 @@ bool core_open_files(struct core *core, const struct core_source *source, GError
 struct maps *core_maps(const struct core *core)
 {
     GArray *all = g_array_new(FALSE, FALSE, sizeof(struct mapping));
-    struct maps *maps = g_new0(struct maps, 1);
+    struct maps *maps = g_rc_box_new0(struct maps);
     uint64_t vdso = core_auxiliary_value(core, AT_SYSINFO_EHDR);
 
     for (guint i = 0; i < core->mappings->len; i++) {

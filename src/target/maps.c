@@ -2,8 +2,11 @@
 
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/procfs.h"
 #include "target/core.h"
+
+#define RECENT (50 * NS_PER_MS)
 
 /* "START-END rwxp OFFSET MAJOR:MINOR INODE   PATH" */
 static bool parse_line(char *line, struct mapping *mapping)
@@ -30,7 +33,7 @@ static bool parse_line(char *line, struct mapping *mapping)
 static struct maps *maps_parse(char *text)
 {
     GArray *mappings = g_array_new(FALSE, FALSE, sizeof(struct mapping));
-    struct maps *maps = g_new0(struct maps, 1);
+    struct maps *maps = g_rc_box_new0(struct maps);
 
     maps->text = text;
     for (char *line; (line = strsep(&text, "\n"));) {
@@ -49,19 +52,39 @@ struct maps *maps_read(const struct process *process)
     if (process->core)
         return core_maps(process->core);
 
+    int64_t start = clock_read(CLOCK_THREAD_CPUTIME_ID);
     struct maps *maps = maps_parse(process_read_shared(process, "maps"));
     g_autofree char *root = procfs_read_link(process->directory, "root");
 
     for (size_t i = 0; i < maps->count; i++)
         maps->mappings[i].path = procfs_path_inside(root, maps->mappings[i].path);
+    maps->read_at = clock_now();
+    maps->cost = clock_read(CLOCK_THREAD_CPUTIME_ID) - start;
+
+    struct maps **last = (struct maps **)&process->last_maps;
+    g_clear_pointer(last, maps_free);
+    *last = g_rc_box_acquire(maps);
     return maps;
+}
+
+struct maps *maps_read_unless_recent(const struct process *process)
+{
+    struct maps *last = process->last_maps;
+
+    return last && clock_now() - last->read_at < RECENT ? g_rc_box_acquire(last) : maps_read(process);
+}
+
+static void clear(void *data)
+{
+    struct maps *maps = data;
+
+    g_free(maps->mappings);
+    g_free(maps->text);
 }
 
 void maps_free(struct maps *maps)
 {
-    g_free(maps->mappings);
-    g_free(maps->text);
-    g_free(maps);
+    g_rc_box_release_full(maps, clear);
 }
 
 static int compare_to_mapping(const void *key, const void *element)

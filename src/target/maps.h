@@ -16,10 +16,16 @@ struct maps {
     struct mapping *mappings; /* by address */
     size_t count;
     char *text;
+    int64_t read_at, cost; /* the latter in our own CPU time: a pause of the machine says nothing */
 };
 
 /* Empty if the process has ended. Paths are from its own root, but for files that lie outside that. */
 struct maps *maps_read(const struct process *process);
+
+/* The last that were read, if that was a moment ago. For a start only: they may lack the newest mappings. */
+struct maps *maps_read_unless_recent(const struct process *process);
+
+/* They are shared, and counted with g_rc_box. */
 void maps_free(struct maps *maps);
 typedef struct maps Maps;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Maps, maps_free)

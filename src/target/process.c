@@ -14,6 +14,7 @@
 #include "base/procfs.h"
 #include "base/text.h"
 #include "target/core.h"
+#include "target/maps.h"
 #include "target/memory.h"
 #include "target/permission.h"
 
@@ -217,6 +218,7 @@ struct process *process_open_core(const struct core_source *source, GError **err
 
 void process_close(struct process *process)
 {
+    g_clear_pointer(&process->last_maps, maps_free);
     g_clear_pointer(&process->core, core_free);
     close_fd(&process->directory);
     g_free(process);

@@ -14,6 +14,7 @@ struct process {
     bool in_pid_namespace; /* other than ours */
     struct core *core;     /* if not NULL, there is no directory, and `pid` may be another's by now */
     int stand_in;          /* atomic: the thread that memory is read through since the main one ended, or 0 */
+    struct maps *last_maps; /* or NULL */
 };
 
 /* Fails, with the reason and the remedy, unless we may read the process's memory. */
