@@ -9,7 +9,6 @@ import subprocess
 import tempfile
 import termios
 import time
-from pathlib import Path
 from typing import Callable, Dict, Iterator, List, Sequence, Tuple
 
 from profilers import (PROFILER_CPU, PYFRAMETOP, ROOT, choose_cases, cpu_seconds, peak_megabytes, pinned,
@@ -49,6 +48,11 @@ class Terminal:
         while time.monotonic() < end:
             self.read(max(end - time.monotonic(), 0))
 
+    def percent_of_a_core(self, seconds: float) -> float:
+        before = cpu_seconds(self.pid)
+        self.watch(seconds)
+        return 100 * (cpu_seconds(self.pid) - before) / seconds
+
     def answer_time(self, key: str) -> Tuple[float, float]:
         """From the key to the last byte that it causes, and the CPU time in that."""
         before = cpu_seconds(self.pid)
@@ -63,7 +67,7 @@ class Terminal:
 def on_terminal(command: Sequence[str]) -> Iterator[Terminal]:
     master, slave = os.openpty()
     fcntl.ioctl(slave, termios.TIOCSWINSZ, struct.pack("HHHH", LINES, COLUMNS, 0, 0))
-    with subprocess.Popen(pinned(PROFILER_CPU, command), stdin=slave, stdout=slave, stderr=slave,
+    with subprocess.Popen(command, stdin=slave, stdout=slave, stderr=slave,
                           env={**os.environ, "TERM": "xterm-256color", "LC_ALL": "C.UTF-8"}) as process:
         try:
             yield Terminal(master, process.pid)
@@ -73,23 +77,13 @@ def on_terminal(command: Sequence[str]) -> Iterator[Terminal]:
             os.close(slave)
 
 
-def cpu_by_part(pid: int) -> Tuple[float, float]:
-    """In all, and in the threads that do not sample, if the first one does."""
-    whole = cpu_seconds(pid)
-    return whole, whole - int(Path(f"/proc/{pid}/schedstat").read_text().split()[0]) / 1e9
-
-
 def watch_once(command: List[str], figures_mark: bytes) -> Tuple[float, ...]:
     start = time.monotonic()
-    with on_terminal(command) as terminal:
+    with on_terminal(pinned(PROFILER_CPU, command)) as terminal:
         terminal.wait_for(figures_mark)
         first = time.monotonic() - start
         terminal.watch(WARM_SECONDS)
-        before = cpu_by_part(terminal.pid)
-        terminal.watch(MEASURE_SECONDS)
-        after = cpu_by_part(terminal.pid)
-        shares = [100 * (now - then) / MEASURE_SECONDS for now, then in zip(after, before)]
-        return first, *shares, peak_megabytes(terminal.pid)
+        return first, terminal.percent_of_a_core(MEASURE_SECONDS), peak_megabytes(terminal.pid)
 
 
 def cost(workload: str, runs: int) -> None:
@@ -103,7 +97,7 @@ def cost(workload: str, runs: int) -> None:
             "py-spy top": ([program("pyspy", "py-spy"), "top", *pid], b"(interrupted.py"),
         }
         results = [[watch_once(*tool) for tool in tools.values()] for _ in range(runs)]
-    print(f"\n{workload + ', 50 threads':24}{'first s':>10}{'CPU %':>10}{'off main':>10}{'memory MB':>10}")
+    print(f"\n{workload + ', 50 threads':24}{'first s':>10}{'CPU %':>10}{'memory MB':>10}")
     for name, figures in zip(tools, zip(*results)):
         print(f"{name:24}" + "".join(f"{statistics.median(column):10.2f}" for column in zip(*figures)))
 
@@ -115,7 +109,7 @@ def keys(stacks: int, runs: int) -> None:
         times: Dict[str, List[Tuple[float, float]]] = {name: [] for name in ["open the file", *KEYS]}
         for _ in range(runs):
             start = time.monotonic()
-            with on_terminal([PYFRAMETOP, "top", recording.name]) as terminal:
+            with on_terminal(pinned(PROFILER_CPU, [PYFRAMETOP, "top", recording.name])) as terminal:
                 terminal.wait_for(b"quit")
                 times["open the file"].append((time.monotonic() - start, cpu_seconds(terminal.pid)))
                 terminal.watch(QUIET_SECONDS)
@@ -130,7 +124,7 @@ def keys(stacks: int, runs: int) -> None:
 def memory(runs: int) -> None:
     """Nearly every stack is new, and they come a hundred times as fast as by default."""
     with running_target("py313", "interrupted.py", "churn", 50, 0, 0) as target, \
-            on_terminal([PYFRAMETOP, "-p", str(target.pid), "-r", "10000"]) as terminal:
+            on_terminal(pinned(PROFILER_CPU, [PYFRAMETOP, "-p", str(target.pid), "-r", "10000"])) as terminal:
         print(f"\n{'churn at 10 kHz':24}{'peak MB':>16}{'median key ms':>16}{'slowest':>16}")
         terminal.wait_for(b"quit")
         by_line = False
