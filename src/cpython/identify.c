@@ -199,10 +199,11 @@ static bool refuse_misfit(const struct runtime *runtime, enum fit fit, GError **
                        "process %d has loaded Python but is not running it: the interpreter is starting, has "
                        "shut down or was never used. Try again once it runs",
                        runtime->process->pid);
-    return fail_as(error, ERROR_NOT_READY,
-                   "process %d runs a patched or pre-release Python %s, whose structs differ from the "
-                   "release's. Install its debug information, or use a released build",
-                   runtime->process->pid, runtime->version);
+    return fail_as(
+        error, ERROR_NOT_READY,
+        "process %d runs a patched or pre-release Python %s, whose structs differ from the "
+        "release's, or its memory is damaged. Install its debug information, or use a released build",
+        runtime->process->pid, runtime->version);
 }
 
 bool identify_runtime(struct runtime *runtime, struct known_file *file, GError **error)

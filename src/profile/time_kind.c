@@ -16,10 +16,14 @@ const char *time_kind_name(enum time_kind kind)
     return names[kind];
 }
 
+bool time_kind_hides_native(enum time_kind kind, const struct run_facts *facts)
+{
+    return kind == TIME_INTERPRETED && !facts->native && !facts->untimed;
+}
+
 const char *time_kind_name_in(enum time_kind kind, const struct run_facts *facts)
 {
-    return kind == TIME_INTERPRETED && !facts->native && !facts->untimed ? "interpreted or native"
-                                                                         : time_kind_name(kind);
+    return time_kind_hides_native(kind, facts) ? "interpreted or native" : time_kind_name(kind);
 }
 
 enum time_kind time_kind_of_frame(const struct frame *frame)

@@ -16,8 +16,10 @@ enum time_kind {
 /* "interpreted", "JIT code", ... */
 const char *time_kind_name(enum time_kind kind);
 
-/* The same for a share of that run: without native frames, C code counts with the Python code that called it.
- */
+/* Without native frames, C code counts with the Python code that called it. */
+bool time_kind_hides_native(enum time_kind kind, const struct run_facts *facts);
+
+/* The name for a share of that run, which says so. */
 const char *time_kind_name_in(enum time_kind kind, const struct run_facts *facts);
 
 /* TIME_KINDS for a marker that says nothing about the code. */

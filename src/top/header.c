@@ -134,10 +134,19 @@ static const char *glyph_of(const struct canvas *canvas, enum time_kind kind)
     return canvas->has_colour ? "■" : letters[kind];
 }
 
-/* Returns its width. */
-static int draw_legend(struct pen pen, const uint64_t *kinds, double all, bool is_short)
+static const char *name_of(enum time_kind kind, const struct run_facts *facts, bool is_short)
 {
     static const char *const short_names[TIME_KINDS] = {"interp", "JIT", "compile", "native", "GC", "wait"};
+
+    if (!is_short)
+        return time_kind_name_in(kind, facts);
+    return time_kind_hides_native(kind, facts) ? "interp/C" : short_names[kind];
+}
+
+/* Returns its width. */
+static int draw_legend(struct pen pen, const struct digest *digest, double all, bool is_short)
+{
+    const uint64_t *kinds = digest->kinds;
     int width = 0;
 
     for (enum time_kind kind = 0; kind < TIME_KINDS; kind++) {
@@ -146,7 +155,7 @@ static int draw_legend(struct pen pen, const uint64_t *kinds, double all, bool i
 
         g_autofree char *text = g_strdup_printf(
             "%s%s%s %.0f%%%s", pen.canvas->has_colour ? "" : glyph_of(pen.canvas, kind),
-            pen.canvas->has_colour ? "" : " ", is_short ? short_names[kind] : time_kind_name(kind),
+            pen.canvas->has_colour ? "" : " ", name_of(kind, &digest->ledger->facts, is_short),
             100 * (double)kinds[kind] / all, is_short ? "" : " ");
         width += (int)strlen(text) + 1;
         pen_text(&pen, STYLE_KIND + kind, text);
@@ -170,8 +179,7 @@ static void draw_split(const struct digest *digest, struct pen pen)
         pen_repeat(&bar, STYLE_KIND + kind, glyph_of(pen.canvas, kind),
                    start + (int)lround(before / all * width) - bar.x);
     }
-    draw_legend(pen, digest->kinds, all,
-                draw_legend(pen_at(pen.canvas, -1), digest->kinds, all, false) > pen_room(&pen));
+    draw_legend(pen, digest, all, draw_legend(pen_at(pen.canvas, -1), digest, all, false) > pen_room(&pen));
 }
 
 void header_draw(struct display *view, struct area *area)

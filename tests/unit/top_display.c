@@ -32,7 +32,7 @@ Test(top_display, the_first_screen)
                     " PID 1  Python 3.13.1  app.py                100 Hz, our CPU 0.0%, paused 0.00%\n"
                     " CPU  [■■■■■■■■          49%] 2 threads: 0 running, 1 waiting, 1 idle\n"
                     " GIL  [■■■■■■            39%] contention: 0.01 threads wait for it\n"
-                    " Time [■■■■■■■■■■■■■■■■■■■■■] interp 23% JIT 9% native 13% wait 55%\n"
+                    " Time [■■■■■■■■■■■■■■■■■■■■■] interp/C 23% JIT 9% native 13% wait 55%\n"
                     " 1 Functions  2 Tree  3 Flame  4 Threads                               last 1 s\n"
                     " ─── own ─── ── total ──  100% is one thread all the time\n"
                     "  CPU% WAIT%  CPU% WAIT%  TREND          FUNCTION\n"
