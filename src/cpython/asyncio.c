@@ -100,7 +100,7 @@ struct asyncio *asyncio_find(struct heap *heap, uint64_t interpreter)
                           : 0;
 
     /* The package has this name once the module is complete. */
-    if (!module || !heap_attribute(heap, heap_module(heap, interpreter, "asyncio"), "gather"))
+    if (!module || !heap_attribute(heap, heap_module(heap, interpreter, "asyncio"), "wait_for"))
         return NULL;
 
     uint64_t weak_set =

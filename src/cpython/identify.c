@@ -3,6 +3,7 @@
 #include <elfutils/libdwelf.h>
 
 #include "cpython/fit.h"
+#include "cpython/objects.h"
 #include "cpython/unnamed.h"
 #include "cpython/version.h"
 #include "native/debug_file.h"
@@ -206,6 +207,19 @@ static bool refuse_misfit(const struct runtime *runtime, enum fit fit, GError **
         runtime->process->pid, runtime->version);
 }
 
+/* Without it, to find a module takes a look at every name in sys.modules. */
+static void learn_hash_secret(struct runtime *runtime)
+{
+    struct layout *layout = &runtime->layout;
+    struct hash_secret *secret = &layout->hash_secret;
+    g_autoptr(View) view = view_new(runtime->process);
+    uint64_t sys = view_word(view, view_word(view, runtime->interpreters) + layout->interpreter_sys);
+
+    secret->is_proven = view_read(view, binary_exported_symbol(runtime->binary, "_Py_HashSecret"),
+                                  secret->key, sizeof secret->key) &&
+                        object_proves_secret(&(struct objects){layout, view}, sys, secret);
+}
+
 bool identify_runtime(struct runtime *runtime, struct known_file *file, GError **error)
 {
     struct layout published;
@@ -229,5 +243,8 @@ bool identify_runtime(struct runtime *runtime, struct known_file *file, GError *
     /* The width is in the name of every function, so that an extension for the other one fails to load. */
     runtime->layout.unicode_is_utf16 =
         runtime->release.major == 2 && binary_symbol(runtime->binary, "PyUnicodeUCS2_FromUnicode");
+    runtime->layout.hash_secret = (struct hash_secret){0};
+    if (fit == FIT_YES && has(runtime->layout.keys_kind))
+        learn_hash_secret(runtime);
     return fit == FIT_YES || refuse_misfit(runtime, fit, error);
 }

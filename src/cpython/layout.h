@@ -6,6 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "cpython/text_hash.h"
+
 #define NO_FIELD (-1)
 #define DEBUG_OFFSETS_COOKIE "xdebugpy"
 #define DEEP_FIELD(name, paths) FIELD(name, paths, "")
@@ -31,6 +33,7 @@ struct layout {
         int32_t fields[FIELD_COUNT];
     };
     bool unicode_is_utf16; /* a narrow build of Python 2 */
+    struct hash_secret hash_secret;
 };
 
 static inline bool has(int32_t field)

@@ -18,6 +18,9 @@ enum {
     MAX_DICT_ENTRIES = 1 << 17,
     KEY_BATCH = 64,
     MAX_KEY_HEAD = 64,
+    SHORTEST_HASHED = 7, /* a build may hash shorter strings in another way */
+    MAX_PROBES = 256,
+    PERTURB_SHIFT = 5,
     /* The bits of a str's state, from its kind on. */
     STR_KIND = 7,
     STR_COMPACT = 8,
@@ -147,6 +150,7 @@ struct table {
     uint64_t entries, count;
     bool has_hashes;
     uint64_t values; /* if they are kept apart from the keys */
+    uint64_t index;  /* from 3.11: the hash table, which ends where the entries start */
 };
 
 static struct table table_of_keys(const struct objects *objects, uint64_t keys, uint64_t values)
@@ -159,7 +163,7 @@ static struct table table_of_keys(const struct objects *objects, uint64_t keys, 
         uint64_t index_size = slots <= UINT8_MAX ? 1 : slots <= UINT16_MAX ? 2 : 4;
 
         return (struct table){keys + OLD_KEYS_INDICES + slots * index_size,
-                              view_word(view, keys + OLD_KEYS_ENTRY_COUNT), true, values};
+                              view_word(view, keys + OLD_KEYS_ENTRY_COUNT), true, values, 0};
     }
     return (struct table){
         keys + layout->keys_indices +
@@ -167,6 +171,7 @@ static struct table table_of_keys(const struct objects *objects, uint64_t keys, 
         view_word(view, keys + layout->keys_entry_count),
         view_uint(view, keys + layout->keys_kind, 1) == 0,
         values ? values + layout->values_items : 0,
+        keys + layout->keys_indices,
     };
 }
 
@@ -179,7 +184,7 @@ static struct table table_of_dict(const struct objects *objects, uint64_t dict)
         return (struct table){0};
     if (has(layout->dict_table))
         return (struct table){view_word(view, dict + layout->dict_table),
-                              view_word(view, dict + layout->dict_mask) + 1, true, 0};
+                              view_word(view, dict + layout->dict_mask) + 1, true, 0, 0};
     return table_of_keys(objects, view_word(view, dict + layout->dict_keys),
                          view_word(view, dict + layout->dict_values));
 }
@@ -253,11 +258,35 @@ static uint64_t find_among(const struct objects *objects, const struct dict_entr
     return 0;
 }
 
+/* As the interpreter does. Each slot of the index has the number of an entry, -1 if it is empty or -2 if it
+ * was emptied, in as few bytes as the number of slots allows. */
+static uint64_t find_by_hash(const struct objects *objects, const struct table *table, const char *key)
+{
+    uint64_t bytes = table->entries - table->index, width = bytes < 1 << 8 ? 1 : bytes <= 1 << 16 ? 2 : 4;
+    uint64_t empty = (UINT64_C(1) << 8 * width) - 1;
+    uint64_t perturb = text_hash(&objects->layout->hash_secret, key), slot = perturb;
+    struct dict_entry entry;
+
+    for (int i = 0; i < MAX_PROBES; i++) {
+        uint64_t number = view_uint(objects->view, table->index + slot % (bytes / width) * width, width);
+
+        if (number == empty)
+            break;
+        if (table_entry(objects->view, table, number, &entry) && object_text_equals(objects, entry.key, key))
+            return entry.value;
+        perturb >>= PERTURB_SHIFT;
+        slot = 5 * slot + perturb + 1;
+    }
+    return 0;
+}
+
 static uint64_t table_get(const struct objects *objects, struct table table, const char *key)
 {
     struct dict_entry entries[KEY_BATCH];
     uint64_t next = 0, value = 0;
 
+    if (objects->layout->hash_secret.is_proven && table.index && strlen(key) >= SHORTEST_HASHED)
+        return find_by_hash(objects, &table, key);
     for (size_t count = KEY_BATCH; !value && count == KEY_BATCH;) {
         for (count = 0; count < KEY_BATCH && table_entry(objects->view, &table, next, &entries[count]);
              next++)
@@ -265,6 +294,16 @@ static uint64_t table_get(const struct objects *objects, struct table table, con
         value = find_among(objects, entries, count, key);
     }
     return value;
+}
+
+bool object_proves_secret(const struct objects *objects, uint64_t dict, const struct hash_secret *secret)
+{
+    g_autoptr(GArray) entries = object_dict_entries(objects, dict, 2);
+    uint64_t key = entries->len == 2 ? g_array_index(entries, struct dict_entry, 1).key : 0;
+
+    /* A str keeps its hash after its length. */
+    return key &&
+           view_word(objects->view, key + objects->layout->str_length + WORD) == text_hash(secret, "__doc__");
 }
 
 uint64_t object_dict_get(const struct objects *objects, uint64_t dict, const char *key)

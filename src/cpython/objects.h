@@ -49,3 +49,6 @@ bool object_text_equals(const struct objects *objects, uint64_t object, const ch
 /* These give the value, or 0. */
 uint64_t object_dict_get(const struct objects *objects, uint64_t dict, const char *key);
 uint64_t object_attribute(const struct objects *objects, uint64_t instance, const char *name);
+
+/* Whether the interpreter has hashed with this secret, by a module's dict, whose second key is __doc__. */
+bool object_proves_secret(const struct objects *objects, uint64_t dict, const struct hash_secret *secret);

@@ -70,7 +70,7 @@ static uint8_t find_table(const struct runtime *runtime)
     uint8_t found = 0;
 
     for (uint8_t i = 0; layout_from_table(runtime->release, i, &layout, &published); i++)
-        if (!memcmp(&layout, &runtime->layout, sizeof layout))
+        if (!memcmp(layout.fields, runtime->layout.fields, sizeof layout.fields))
             found = i;
     return found;
 }
