@@ -356,6 +356,7 @@ void tracer_run(struct tracer *tracer, worker_function *work, void *data)
 
 void tracer_init(struct tracer *tracer, int own_child)
 {
+    tasks_reserve_descriptors();
     *tracer = (struct tracer){.stragglers = g_array_new(FALSE, FALSE, sizeof(struct tracee)),
                               .own_child = own_child};
     g_mutex_init(&tracer->stragglers_lock);

@@ -20,6 +20,7 @@
 enum {
     STAT_START = 160, /* bytes that hold the fields up to the flags */
     ENDING = 'X',
+    RESERVED_DESCRIPTORS = 8192,
     WATCHED_POLLS = 3,
     FEW_THREADS = 4, /* asking each of so few costs no more than the other ways to see one wake */
 };
@@ -33,17 +34,30 @@ static void task_free(struct task *task)
     g_free(task);
 }
 
-struct tasks *tasks_new(const struct process *process)
+/* The other half is for processes, libraries and outputs. */
+static int descriptor_limit(void)
 {
-    struct tasks *tasks = g_new0(struct tasks, 1);
     struct rlimit limit = {0};
 
     getrlimit(RLIMIT_NOFILE, &limit);
+    return (int)MIN(limit.rlim_cur, INT_MAX) / 2;
+}
+
+void tasks_reserve_descriptors(void)
+{
+    int high = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, MIN(descriptor_limit(), RESERVED_DESCRIPTORS - 1));
+
+    close_fd(&high);
+}
+
+struct tasks *tasks_new(const struct process *process)
+{
+    struct tasks *tasks = g_new0(struct tasks, 1);
+
     tasks->process = process;
     tasks->all = g_ptr_array_new_with_free_func((GDestroyNotify)task_free);
     tasks->by_tid = g_hash_table_new(NULL, NULL);
-    /* The other half is for processes, libraries and outputs. */
-    tasks->descriptor_limit = (int)MIN(limit.rlim_cur, INT_MAX) / 2;
+    tasks->descriptor_limit = descriptor_limit();
     return tasks;
 }
 

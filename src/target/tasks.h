@@ -32,6 +32,10 @@ struct tasks {
     unsigned version; /* rises when `all` changes */
 };
 
+/* Call while we have one thread. With more, each doubling of our table of descriptors waits some 10 ms for
+ * the kernel's readers to finish. */
+void tasks_reserve_descriptors(void);
+
 struct tasks *tasks_new(const struct process *process);
 void tasks_free(struct tasks *tasks);
 
