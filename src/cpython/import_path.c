@@ -21,8 +21,9 @@ static void read_path(struct import_path *path, const struct runtime *runtime, u
         object_list_items(&objects, object_dict_get(&objects, sys, "path"), MAX_PATH_ENTRIES);
 
     import_path_clear(path);
-    *path = (struct import_path){interpreter, process_directory(runtime->process),
-                                 g_ptr_array_new_with_free_func(g_free)};
+    path->interpreter = interpreter;
+    path->directory = process_directory(runtime->process);
+    path->prefixes = g_ptr_array_new_with_free_func(g_free);
     for (guint i = 0; i < entries->len; i++) {
         g_autofree char *entry = object_text(&objects, g_array_index(entries, uint64_t, i));
 
