@@ -230,14 +230,14 @@ static void merge_native(struct observer *observer, struct python_thread *thread
     thread->may_compile_traces = jit_has_traces(observer->jit);
 }
 
-void read_thread(struct observer *observer, struct observed_thread *thread)
+static enum read_status read_and_unwind(struct observer *observer, struct observed_thread *thread,
+                                        bool give_up)
 {
     struct raw_stack *stack = &thread->python.stack;
     bool was_read = thread->task && (thread->python.states->len || observer->wishes & WISH_NATIVE);
-    enum read_status status = READ_OK;
+    enum read_status status = give_up ? READ_UNSETTLED : READ_OK;
 
-    g_ptr_array_add(observer->changed, thread);
-    if (was_read)
+    if (was_read && !give_up)
         status = (observer->process->core ? read_dead : read_with_retries)(observer, thread);
     if (status != READ_OK || !thread->python.states->len) {
         g_array_set_size(stack->frames, 0);
@@ -245,6 +245,17 @@ void read_thread(struct observer *observer, struct observed_thread *thread)
     }
     if (observer->native)
         merge_native(observer, &thread->python, was_read && status == READ_OK);
+    return status;
+}
+
+void read_thread(struct observer *observer, struct observed_thread *thread)
+{
+    const struct raw_stack *stack = &thread->python.stack;
+    enum read_status status = read_and_unwind(observer, thread, false);
+
+    for (int attempt = 1; observer->native && thread->python.native.is_doubtful; attempt++)
+        status = read_and_unwind(observer, thread, attempt == READ_ATTEMPTS);
+    g_ptr_array_add(observer->changed, thread);
     thread->unreadable = status == READ_UNSETTLED || stack->is_partial;
     observer->dropped += thread->unreadable;
     observer->rosters[0]->stale |= status == READ_STALE;

@@ -33,6 +33,7 @@ struct code_map {
     struct region *regions;       /* one for each mapping */
     const struct mapping *recent; /* or NULL */
     int64_t read_at, missed_at;
+    unsigned discoveries;
     size_t unconfirmed[MAX_UNCONFIRMED], unconfirmed_count;
     uint64_t block_addresses[BLOCK_COUNT]; /* 0 for none */
     uint8_t blocks[BLOCK_COUNT][BLOCK_SIZE];
@@ -109,6 +110,11 @@ const struct maps *code_map_maps(const struct code_map *map)
     return map->maps;
 }
 
+static bool can_be_unloaded(const struct object *object)
+{
+    return !object->starts_threads && object->fingerprint_at;
+}
+
 static void open_region(struct code_map *map, const struct mapping *mapping, struct region *region)
 {
     const struct mapping *interpreter = maps_find(map->maps, map->interpreter);
@@ -120,9 +126,11 @@ static void open_region(struct code_map *map, const struct mapping *mapping, str
         .is_interpreter = interpreter && mapping->inode && interpreter->inode == mapping->inode &&
                           g_str_equal(interpreter->path, mapping->path),
     };
+    const struct object *before = region->object;
 
     region->opened = true;
     region->object = objects_find(map->objects, &origin, &region->bias);
+    map->discoveries += region->object && region->object != before && can_be_unloaded(region->object);
     if (region->object)
         memory_read(map->process, region->bias + region->object->fingerprint_at, region->fingerprint,
                     FINGERPRINT_SIZE);
@@ -171,9 +179,7 @@ enum code_kind code_map_find(struct code_map *map, uint64_t address, struct site
     if (!object)
         return CODE_GENERATED;
     map->recent = mapping;
-
-    bool can_be_unloaded = !object->starts_threads && object->fingerprint_at;
-    if (can_be_unloaded && !region->unconfirmed && map->unconfirmed_count < MAX_UNCONFIRMED) {
+    if (can_be_unloaded(object) && !region->unconfirmed && map->unconfirmed_count < MAX_UNCONFIRMED) {
         region->unconfirmed = true;
         map->unconfirmed[map->unconfirmed_count++] = region - map->regions;
     }
@@ -199,6 +205,11 @@ size_t code_map_read(struct code_map *map, uint64_t address, uint8_t *buffer, si
         done += part;
     }
     return done;
+}
+
+unsigned code_map_discoveries(const struct code_map *map)
+{
+    return map->discoveries;
 }
 
 bool code_map_confirm(struct code_map *map)

@@ -32,3 +32,7 @@ void code_map_refresh(struct code_map *map, int64_t age);
 
 /* As last read; valid until the next call above. */
 const struct maps *code_map_maps(const struct code_map *map);
+
+/* Rises with each library that it finds in a new place. A stack that was copied before then may have been in
+ * another, which was unloaded from that place. */
+unsigned code_map_discoveries(const struct code_map *map);

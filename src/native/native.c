@@ -86,7 +86,9 @@ struct python_position *native_unwind(struct native *native, struct native_stack
     }
     g_array_set_size(stack->frames, 0);
 
+    unsigned discoveries = code_map_discoveries(native->map);
     enum unwind_result result = stack->captured ? unwind_captured(native, stack) : UNWIND_FAILED;
+    stack->is_doubtful = code_map_discoveries(native->map) != discoveries && !native->process->core;
     stack->failed = result != UNWIND_COMPLETE && (stack->captured || python_count);
     stack->worth_retrying = result == UNWIND_NEEDS_NAMES;
     return (void *)g_array_set_size(stack->python, python_count)->data;

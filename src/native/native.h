@@ -24,6 +24,7 @@ struct native_stack {
     bool captured;       /* clear it before each attempt */
     bool failed;         /* the unwind did, or there was no capture to unwind */
     bool worth_retrying; /* though the thread has not run: symbols that it needs are being loaded */
+    bool is_doubtful;    /* it leads through a library that was first seen after the copy: take another */
     struct snapshot snapshot;
     GArray *frames; /* of struct native_frame */
     GArray *python; /* of struct python_position */

@@ -17,6 +17,14 @@ struct stepper {
     struct registers registers;
 };
 
+static void seize(struct stepper *stepper)
+{
+    stepper->native->patient = true;
+    cr_assert(ptrace(PTRACE_SEIZE, stepper->pid, 0, 0) == 0 &&
+              ptrace(PTRACE_INTERRUPT, stepper->pid, 0, 0) == 0);
+    waitpid(stepper->pid, NULL, 0);
+}
+
 static void step(struct stepper *stepper)
 {
     ptrace(PTRACE_SINGLESTEP, stepper->pid, 0, 0);
@@ -77,10 +85,7 @@ static const char *stacks_of_one_lap(const struct child *target)
     };
     GString *folded = g_string_new(NULL);
 
-    stepper.native->patient = true;
-    cr_assert(ptrace(PTRACE_SEIZE, target->pid, 0, 0) == 0 &&
-              ptrace(PTRACE_INTERRUPT, target->pid, 0, 0) == 0);
-    waitpid(target->pid, NULL, 0);
+    seize(&stepper);
     for (int stale = 0; stale < 3000; stale++) {
         step(&stepper);
         if (g_hash_table_add(seen,
@@ -104,6 +109,40 @@ static void no_frame_is_misplaced(const char *interpreter)
     expect_none(folded, "^(?!.*;a" C_FRAMES ";\\[libshapes.so]" C_FRAMES ";a_leaf).*;a_leaf");
     expect_none(folded, "^(?!.*;(a|b_leaf)" C_FRAMES ";\\[libshapes).*libshapes");
     expect_none(folded, "(libffi|libshapes|_ctypes).*;(a|b|b_middle|b_leaf)\\b");
+}
+
+static bool unwinds_into(struct stepper *stepper, const char *library)
+{
+    native_unwind(stepper->native, &stepper->stack, 0);
+
+    const struct native_frame *leaf = (const void *)stepper->stack.frames->data;
+    return stepper->stack.frames->len && leaf->site && g_str_equal(leaf->site->object->name, library);
+}
+
+/* The thread goes on while its stack is unwound. */
+Test(native_steps, a_library_that_came_after_the_copy_is_not_believed)
+{
+    struct child *target =
+        start_target(any_python(), "native/reloads.py", build_library("libone.so", SHAPES_SOURCE),
+                     build_library("libtwo.so", SHAPES_SOURCE, "-Wl,--build-id=uuid"));
+    g_autoptr(Process) process = process_open(target->pid, NULL);
+    g_autoptr(KnownFiles) known = known_files_new();
+    g_autoptr(Objects) objects = objects_new(&(struct native_options){0});
+    g_autoptr(Runtime) runtime = runtime_find(process, known, NULL);
+    struct stepper stepper = {target->pid, .native = native_new(process, objects, runtime->binary, 0)};
+
+    seize(&stepper);
+    do {
+        step(&stepper);
+        native_capture(stepper.native, &stepper.stack, &stepper.registers);
+    } while (!unwinds_into(&stepper, "libone.so") || stepper.stack.is_doubtful);
+    ptrace(PTRACE_DETACH, target->pid, 0, 0);
+    send_line(target, "");
+    read_line(target);
+    cr_assert(unwinds_into(&stepper, "libtwo.so"), "the second library is to be where the first was");
+    cr_expect(stepper.stack.is_doubtful);
+    native_stack_clear(&stepper.stack);
+    native_free(stepper.native);
 }
 
 /* One for each way in which frames are paired. */
