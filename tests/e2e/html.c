@@ -199,6 +199,36 @@ Test(html, the_table_counts_a_recursive_sample_once)
     browser_close(page);
 }
 
+/* Appends a run to the first thread, and returns its end. */
+static int add_run(struct profile *profile, int tick, int count, const char *stack)
+{
+    profile_add_sample(profile, &(struct sample){.time = (int64_t)tick * PERIOD,
+                                                 .count = count,
+                                                 .stack = stack_from_text(profile, stack),
+                                                 .state = BUSY});
+    return tick + count;
+}
+
+Test(html, the_zoom_outlasts_a_range_without_its_frame)
+{
+    struct profile *profile = new_timed_profile();
+
+    add_run(profile, add_run(profile, 0, 40, "start:1"), 60, "main:2;hot:3");
+
+    struct child *page = show(profile, (struct selection){0});
+    browser_do(page, "press ArrowDown ArrowDown Enter");
+    browser_do(page, "click #direction [value=down]");
+    browser_do(page, "drag #brush 0.1 0.7");
+    expect_answer(page, "text #status code", "hot (hot.py:3)");
+    cr_expect_eq(browser_samples(page, "text #status"), 30);
+
+    browser_do(page, "drag #brush 0.7 0.2");
+    expect_answer(page, "count #reset", "0");
+    browser_do(page, "press Escape");
+    expect_answer(page, "count #reset, .filter", "0");
+    browser_close(page);
+}
+
 /* Compares the legend with a row of the flame graph, clear of its text. */
 static void expect_row_color(struct child *page, int row, const char *kind)
 {

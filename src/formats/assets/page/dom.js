@@ -52,7 +52,11 @@ export function segment(style, share) {
  */
 export function makeSwitch(id, choose) {
   const choices = byId(id).querySelectorAll("button");
-  for (const choice of choices) choice.addEventListener("click", () => choose(choice.value));
+  for (const choice of choices)
+    choice.addEventListener(
+      "click",
+      () => choice.getAttribute("aria-pressed") !== "true" && choose(choice.value),
+    );
   return (value) => {
     for (const choice of choices) choice.setAttribute("aria-pressed", String(choice.value === value));
   };

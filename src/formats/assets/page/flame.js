@@ -18,6 +18,7 @@ const flameCanvas = /** @type {HTMLCanvasElement} */ (flamePort.querySelector("c
 const tooltip = byId("tooltip");
 
 let rootBox = Box.root();
+let wantedBox = rootBox; // outlasts filters that leave it no samples, as the start of a drag does
 let rowsShown = LEAST_ROWS; // a zoom never shrinks it, so that the page stands still
 let zoomFrame = 0;
 
@@ -83,13 +84,14 @@ function zoomTo(target) {
     else change({ chosen: target.parent ? functionOf[target.frame] : -1 });
   };
   cancelAnimationFrame(zoomFrame);
-  scene.zoomed = target;
+  scene.zoomed = wantedBox = target;
   mark(target.parent ? target : null);
   step();
 }
 
 /** Returns whether there was a zoom to undo. */
 export function resetZoom() {
+  wantedBox = rootBox;
   if (!scene.zoomed.parent) return false;
   flamePort.scrollTop = 0;
   zoomTo(rootBox);
@@ -101,7 +103,8 @@ function rebuild(keepZoom) {
   cancelAnimationFrame(zoomFrame);
   rootBox = Box.root();
   rowsShown = LEAST_ROWS;
-  scene.zoomed = keepZoom ? scene.zoomed.counterpartIn(rootBox) : rootBox;
+  if (!keepZoom) wantedBox = rootBox;
+  scene.zoomed = wantedBox.counterpartIn(rootBox);
   scene.span = spanOf(scene.zoomed);
   flamePort.hidden = byId("flame-foot").hidden = !weights.all;
   if (!keepZoom) flamePort.scrollTop = 0;
