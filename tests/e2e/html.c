@@ -229,6 +229,30 @@ Test(html, the_zoom_outlasts_a_range_without_its_frame)
     browser_close(page);
 }
 
+Test(html, the_details_open_at_the_hottest_line)
+{
+    static const char in_sight[] =
+        "value (port => [...port.querySelectorAll('.hot')].filter(line => line.offsetTop - port.offsetTop"
+        " > port.scrollTop && line.offsetTop - port.offsetTop < port.scrollTop + port.clientHeight)"
+        ".map(line => line.title).join())(document.querySelector('#source'))";
+    struct profile *profile = new_timed_profile();
+    int tick = 0;
+
+    for (int line = 1; line <= 90; line++) {
+        tick = add_run(profile, tick, line == 70 ? 77 : 1, format("late:%d", line));
+        tick = add_run(profile, tick, line == 2 ? 55 : 1, format("early:%d", line));
+    }
+
+    struct child *page = show(profile, (struct selection){0});
+    expect_contains(browser_do(page, in_sight), "77 samples");
+    browser_do(page, "click tr:has-text('early')");
+    expect_contains(browser_do(page, in_sight), "55 samples");
+    browser_do(page, "value document.querySelector('#source').scrollTop = 500");
+    browser_do(page, "press 2");
+    expect_answer(page, "value document.querySelector('#source').scrollTop", "500");
+    browser_close(page);
+}
+
 /* Compares the legend with a row of the flame graph, clear of its text. */
 static void expect_row_color(struct child *page, int row, const char *kind)
 {

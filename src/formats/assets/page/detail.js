@@ -14,6 +14,8 @@ const PAST_THE_END = /^(\S|\s*($|def |class |async def |@))/;
 
 /** @typedef {{own: number, total: number}} LineTime */
 
+let scrolledFor = -1; // the reader's scrolling stands until another function is shown
+
 /**
  * The hottest lines of a function, by number.
  * @param {number} shown
@@ -48,6 +50,7 @@ function sourceRow(number, text, time, hottest) {
   );
   if (time) {
     row.style.setProperty("--heat", String(time.total / hottest));
+    row.classList.toggle("hottest", time.total === hottest);
     row.title = `${samplesText(time.own)} self, ${samplesText(time.total)} in all`;
   }
   return row;
@@ -134,6 +137,16 @@ function showRelatives(id, relatives, whole) {
   byId(id).replaceChildren(...items, element("small", "", remark));
 }
 
+function scrollToHottestLine() {
+  const source = byId("source");
+  byId("detail-port").scrollTop = 0;
+  source.scrollTo(0, 0);
+  const line = source.querySelector(".hottest")?.getBoundingClientRect();
+  const port = source.getBoundingClientRect();
+  if (line && line.bottom + line.height > port.bottom)
+    source.scrollTop = line.top - port.top - port.height / 2;
+}
+
 function showDetail() {
   const shown = shownFunction();
   if (shown < 0) return;
@@ -146,6 +159,8 @@ function showDetail() {
   showNotes(allFrames[shown], times);
   showRelatives("callers", callers, total);
   showRelatives("callees", callees, total);
+  if (shown !== scrolledFor) scrollToHottestLine();
+  scrolledFor = shown;
 }
 
 export function startDetail() {
