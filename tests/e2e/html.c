@@ -253,6 +253,28 @@ Test(html, the_details_open_at_the_hottest_line)
     browser_close(page);
 }
 
+Test(html, lists_keep_the_keyboard_when_they_are_made_anew)
+{
+    struct profile *profile = new_timed_profile();
+    int tick = add_run(profile, 0, 40, "main:1;outer:2;inner:3");
+
+    tick = add_run(profile, tick, 30, "main:1;outer:2;inner:4");
+    add_run(profile, tick, 20, "main:1;outer:5");
+
+    struct child *page = show(profile, (struct selection){0});
+    browser_do(page, "click #listing [value=line]");
+    browser_do(page, "click tr:has-text('inner.py:4')");
+    browser_do(page, "press 2 ArrowDown");
+    expect_answer(page, "text tr:focus small", "outer.py:5");
+    browser_do(page, "press Escape");
+    expect_answer(page, "text tr:focus small", "inner.py:3");
+
+    browser_do(page, "click #callers button");
+    browser_do(page, "press Enter Enter");
+    expect_answer(page, "text #detail-name code", "main");
+    browser_close(page);
+}
+
 /* Compares the legend with a row of the flame graph, clear of its text. */
 static void expect_row_color(struct child *page, int row, const char *kind)
 {

@@ -134,7 +134,9 @@ function showRelatives(id, relatives, whole) {
   });
   const rest = sorted.length - items.length;
   const remark = rest ? `and ${rest.toLocaleString("en")} more` : items.length ? "" : "None";
+  const hadFocus = byId(id).contains(document.activeElement);
   byId(id).replaceChildren(...items, element("small", "", remark));
+  if (hadFocus) (items.at(0) ?? byId(id)).focus({ preventScroll: true });
 }
 
 function scrollToHottestLine() {

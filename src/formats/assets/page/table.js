@@ -66,9 +66,11 @@ function makeRow(id, members, total) {
     amountCell(total, segment("neutral", total / weights.all)),
   );
   row.dataset.function = String(functionOf[id]);
+  row.dataset.group = String(id);
   row.tabIndex = -1;
-  for (const type of ["click", "focus"])
-    row.addEventListener(type, () => view.chosen !== functionOf[id] && change({ chosen: functionOf[id] }));
+  const choose = () => change({ chosen: functionOf[id] });
+  row.addEventListener("click", () => view.chosen !== functionOf[id] && choose());
+  row.addEventListener("focus", () => shownFunction() !== functionOf[id] && choose());
   return row;
 }
 
@@ -91,15 +93,21 @@ function sortedGroups(groups, totals) {
   return listing.reversed ? ids.reverse() : ids;
 }
 
-function showChosenRow() {
+function focusedGroup() {
+  return tableBody.querySelector("tr:focus")?.getAttribute("data-group");
+}
+
+/** Returns the row that Tab leads to. */
+function showChosenRow(focused = focusedGroup()) {
   const shown = String(shownFunction());
   const rows = [...tableBody.querySelectorAll("tr")];
-  const entry =
-    rows.find((row) => row === document.activeElement) ?? rows.find((row) => row.dataset.function === shown);
+  const chosen = rows.filter((row) => row.dataset.function === shown);
+  const entry = chosen.find((row) => row.dataset.group === focused) ?? chosen.at(0) ?? rows.at(0);
   for (const row of rows) {
     row.classList.toggle("chosen", row.dataset.function === shown);
-    row.tabIndex = row === (entry ?? rows[0]) ? 0 : -1;
+    row.tabIndex = row === entry ? 0 : -1;
   }
+  return entry;
 }
 
 function showTable() {
@@ -109,6 +117,7 @@ function showTable() {
   const ids = sortedGroups(groups, totals);
   const members = new Map(ids.slice(0, listing.rows).map((id) => [id, /** @type {number[]} */ ([])]));
   groups.forEach((group, frame) => members.get(group)?.push(frame));
+  const focused = focusedGroup();
   tableBody.replaceChildren(...[...members].map(([id, frames]) => makeRow(id, frames, totals[id])));
   byId("more").hidden = ids.length <= listing.rows;
   byId("more").textContent = `Show more of ${ids.length.toLocaleString("en")}`;
@@ -116,7 +125,8 @@ function showTable() {
     const order = listing.reversed === (listing.column === "name") ? "descending" : "ascending";
     heading.parentElement?.setAttribute("aria-sort", heading.value === listing.column ? order : "none");
   }
-  showChosenRow();
+  const entry = showChosenRow(focused);
+  if (focused) entry?.focus({ preventScroll: true });
 }
 
 /** @param {Partial<typeof listing>} changes */
