@@ -172,6 +172,14 @@ Test(html, the_flame_graph_zooms_searches_and_inverts)
     browser_do(page, "search /^(hot|tiny) /");
     expect_running(page, "text #matched", .pattern = "hot|tiny");
     expect_answer(page, "count tbody tr", "2");
+
+    browser_do(page, "click #listing [value=line]");
+    browser_do(page, "search hot.py:6");
+    expect_answer(page, "text tbody small", "hot.py:6");
+    browser_do(page, "click #listing [value=function]");
+    browser_do(page, "click #grouping [value=line]");
+    browser_do(page, "search hot.py:1");
+    expect_answer(page, "text tbody small", "hot.py:1");
     browser_close(page);
 }
 

@@ -1,6 +1,6 @@
 // The sortable table of functions, or of lines.
-import { percent, samplesText } from "../labels.js";
-import { about, allFrames, amountText, excerptOf, functionOf, lineOf, placeOf } from "./data.js";
+import { matcherOf, percent, samplesText } from "../labels.js";
+import { about, allFrames, amountText, excerptOf, functionOf, labelOf, lineOf, placeOf } from "./data.js";
 import { byId, element, makeSwitch, segment, swatch } from "./dom.js";
 import { change, derived, FILTERS, ownBy, shownFunction, view, watch } from "./view.js";
 import { weights } from "./weights.js";
@@ -82,6 +82,11 @@ function sortedGroups(groups, totals) {
   const own = ownBy(groups);
   const wanted = new Uint8Array(groups.length);
   groups.forEach((group, frame) => (wanted[group] |= Number(totals[group] > 0 && !derived.matches?.[frame])));
+  // The flame graph's labels may have other line numbers than these rows.
+  const matches = listing.byLine === view.byFunction && matcherOf(view.query);
+  /** @param {number} id */
+  const isListed = (id) =>
+    wanted[id] || (matches && totals[id] && matches(labelOf(allFrames[id], !listing.byLine)));
   const collator = new Intl.Collator("en");
   /** @type {Record<string, (a: number, b: number) => number>} */
   const orders = {
@@ -89,7 +94,7 @@ function sortedGroups(groups, totals) {
     own: (a, b) => own[b] - own[a] || totals[b] - totals[a],
     total: (a, b) => totals[b] - totals[a] || own[b] - own[a],
   };
-  const ids = [...groups.keys()].filter((id) => wanted[id]).sort(orders[listing.column]);
+  const ids = [...groups.keys()].filter(isListed).sort(orders[listing.column]);
   return listing.reversed ? ids.reverse() : ids;
 }
 
