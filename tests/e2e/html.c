@@ -283,6 +283,23 @@ Test(html, lists_keep_the_keyboard_when_they_are_made_anew)
     browser_close(page);
 }
 
+Test(html, a_new_order_starts_at_the_top_of_the_table)
+{
+    static const char scrolled[] = "value document.querySelector('#table-port').scrollTop > 0";
+    struct profile *profile = new_timed_profile();
+
+    for (int tick = 0; tick < 150; tick++)
+        add_run(profile, tick, 1, format("f%d:1", tick));
+
+    struct child *page = show(profile, (struct selection){0});
+    browser_do(page, "click #more");
+    expect_answer(page, "count tbody tr", "150");
+    expect_answer(page, scrolled, "true");
+    browser_do(page, "value document.querySelector('th [value=name]').click()");
+    expect_answer(page, scrolled, "false");
+    browser_close(page);
+}
+
 /* Compares the legend with a row of the flame graph, clear of its text. */
 static void expect_row_color(struct child *page, int row, const char *kind)
 {

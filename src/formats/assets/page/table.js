@@ -137,6 +137,7 @@ function showTable() {
 /** @param {Partial<typeof listing>} changes */
 function relist(changes) {
   Object.assign(listing, changes);
+  if (!changes.rows) byId("table-port").scrollTop = 0;
   showTable();
 }
 
