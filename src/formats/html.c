@@ -11,13 +11,12 @@
 
 static json_t *describe_facts(const struct run_facts *facts)
 {
-    return json_pack("{so so so sf sf sf sf sf sf sb}", "python", json_printable(facts->python), "jits",
+    return json_pack("{so so so sf sf sf sf sf sb}", "python", json_printable(facts->python), "jits",
                      json_printable(facts->jits), "hook", json_printable(facts->eval_hook), "start",
                      (double)facts->start / NS_PER_S, "duration", (double)facts->duration / NS_PER_S,
-                     "period", (double)facts->period / NS_PER_S, "sampleTime",
-                     (double)facts_sample_time(facts) / NS_PER_S, "dropped", (double)facts->dropped,
-                     "unwindFailures", (double)facts->unwind_failures, "approximateLines",
-                     facts->approximate_lines);
+                     "sampleTime", (double)facts_sample_time(facts) / NS_PER_S, "dropped",
+                     (double)facts->dropped, "unwindFailures", (double)facts->unwind_failures,
+                     "approximateLines", facts->approximate_lines);
 }
 
 /* A bit for each combination of thread_state bits that counts. */

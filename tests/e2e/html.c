@@ -300,6 +300,18 @@ Test(html, a_new_order_starts_at_the_top_of_the_table)
     browser_close(page);
 }
 
+Test(html, gives_the_rate_that_was_reached)
+{
+    struct profile *profile = new_timed_profile();
+
+    profile_facts(profile)->ticks = TICKS * 4 / 5;
+    add_run(profile, 0, 1, "main:1");
+
+    struct child *page = show(profile, (struct selection){0});
+    expect_contains(browser_do(page, "text #facts"), "20.00 s at 80 Hz");
+    browser_close(page);
+}
+
 /* Compares the legend with a row of the flame graph, clear of its text. */
 static void expect_row_color(struct child *page, int row, const char *kind)
 {

@@ -11,7 +11,6 @@ import { byId } from "./dom.js";
  * @property {string} hook
  * @property {number} start
  * @property {number} duration
- * @property {number} period
  * @property {number} sampleTime 0 if the profile only counts
  * @property {number} dropped
  * @property {number} unwindFailures

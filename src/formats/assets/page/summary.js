@@ -10,9 +10,9 @@ import { totalsBy, weights } from "./weights.js";
 const MODE_NAMES = { cpu: "CPU time", wall: "wall time", gil: "GIL time" };
 
 function showFacts() {
-  const { python, jits, hook, start, duration, period, dropped, unwindFailures } = about.facts;
+  const { python, jits, hook, start, duration, sampleTime, dropped, unwindFailures } = about.facts;
   const began = new Date(start * 1000).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
-  const rate = period ? ` at ${Number((1 / period).toPrecision(4))} Hz` : "";
+  const rate = sampleTime ? ` at ${Number((1 / sampleTime).toFixed(sampleTime < 0.1 ? 0 : 2))} Hz` : "";
   const facts = [
     python && `Python ${python}`,
     jits && `JIT: ${jits}`,
