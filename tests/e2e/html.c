@@ -312,6 +312,18 @@ Test(html, gives_the_rate_that_was_reached)
     browser_close(page);
 }
 
+Test(html, tells_moments_apart_in_a_short_part_of_a_long_run)
+{
+    struct profile *profile = new_timed_profile();
+
+    add_run(profile, 60000, 100, "main:1");
+
+    struct child *page = show(profile, (struct selection){0});
+    browser_do(page, "drag #brush 0.1 0.3");
+    expect_answer(page, "text #filters span", "600.1 s to 600.3 s");
+    browser_close(page);
+}
+
 /* Compares the legend with a row of the flame graph, clear of its text. */
 static void expect_row_color(struct child *page, int row, const char *kind)
 {

@@ -18,7 +18,7 @@ const allTicks = runs.to - runs.from;
  * @param {number} seconds
  */
 export function momentText(seconds) {
-  if (runs.to * about.facts.sampleTime < 300) return `${Number(seconds.toFixed(3))} s`;
+  if (allTicks * about.facts.sampleTime < 300) return `${Number(seconds.toFixed(3))} s`;
   const whole = Math.round(seconds);
   const parts = [Math.floor(whole / 60) % 60, whole % 60].map((part) => String(part).padStart(2, "0"));
   return [Math.floor(whole / 3600), ...parts].join(":");
