@@ -197,27 +197,21 @@ static enum read_status read_dead(struct observer *observer, struct observed_thr
     return READ_OK;
 }
 
-static enum read_status read_with_retries(struct observer *observer, struct observed_thread *thread)
+static enum read_status read_alive(struct observer *observer, struct observed_thread *thread, int attempt)
 {
-    enum read_status status = READ_UNSETTLED;
-
-    for (int attempt = 0; attempt < READ_ATTEMPTS && status == READ_UNSETTLED; attempt++) {
-        thread->python.native.captured = false;
-        if (!read_activity(observer, thread))
-            return READ_STALE;
-        status = thread->activity.running ? read_running(observer, thread, attempt)
-                                          : read_sleeping(observer, thread);
-        if (status != READ_OK)
-            g_array_set_size(thread->python.stack.frames, 0);
-    }
-    return status;
+    if (!read_activity(observer, thread))
+        return READ_STALE;
+    return thread->activity.running ? read_running(observer, thread, attempt)
+                                    : read_sleeping(observer, thread);
 }
 
-static void merge_native(struct observer *observer, struct python_thread *thread, bool was_read)
+/* False if the native frames may be in a library that has gone since they were copied. */
+static bool merge_native(struct observer *observer, struct python_thread *thread)
 {
     const struct raw_stack *stack = &thread->stack;
 
-    thread->native.captured &= was_read;
+    if (!observer->native)
+        return true;
 
     struct python_position *positions = native_unwind(observer->native, &thread->native, stack->frames->len);
     for (guint i = 0; i < stack->frames->len; i++)
@@ -228,33 +222,41 @@ static void merge_native(struct observer *observer, struct python_thread *thread
         thread->generated = g_array_new(FALSE, FALSE, sizeof(struct jit_frame));
     jit_describe(observer->jit, thread->native.frames, thread->generated);
     thread->may_compile_traces = jit_has_traces(observer->jit);
+    return !thread->native.is_doubtful;
 }
 
-static enum read_status read_and_unwind(struct observer *observer, struct observed_thread *thread,
-                                        bool give_up)
+static void empty_stack(struct observer *observer, struct python_thread *thread)
 {
-    struct raw_stack *stack = &thread->python.stack;
-    bool was_read = thread->task && (thread->python.states->len || observer->wishes & WISH_NATIVE);
-    enum read_status status = give_up ? READ_UNSETTLED : READ_OK;
+    g_array_set_size(thread->stack.frames, 0);
+    thread->stack.holds_gil = thread->stack.in_finalizer = thread->native.captured = false;
+    merge_native(observer, thread);
+}
 
-    if (was_read && !give_up)
-        status = (observer->process->core ? read_dead : read_with_retries)(observer, thread);
-    if (status != READ_OK || !thread->python.states->len) {
-        g_array_set_size(stack->frames, 0);
-        stack->holds_gil = stack->in_finalizer = false;
+static enum read_status read_with_retries(struct observer *observer, struct observed_thread *thread)
+{
+    enum read_status status = READ_UNSETTLED;
+
+    thread->python.native.captured = false;
+    for (int attempt = 0; attempt < READ_ATTEMPTS && status == READ_UNSETTLED; attempt++) {
+        status =
+            observer->process->core ? read_dead(observer, thread) : read_alive(observer, thread, attempt);
+        if (status == READ_OK && !merge_native(observer, &thread->python))
+            status = READ_UNSETTLED;
+        if (status != READ_OK)
+            empty_stack(observer, &thread->python);
     }
-    if (observer->native)
-        merge_native(observer, &thread->python, was_read && status == READ_OK);
     return status;
 }
 
 void read_thread(struct observer *observer, struct observed_thread *thread)
 {
     const struct raw_stack *stack = &thread->python.stack;
-    enum read_status status = read_and_unwind(observer, thread, false);
+    enum read_status status = READ_OK;
 
-    for (int attempt = 1; observer->native && thread->python.native.is_doubtful; attempt++)
-        status = read_and_unwind(observer, thread, attempt == READ_ATTEMPTS);
+    if (thread->task && (thread->python.states->len || observer->wishes & WISH_NATIVE))
+        status = read_with_retries(observer, thread);
+    else
+        empty_stack(observer, &thread->python);
     g_ptr_array_add(observer->changed, thread);
     thread->unreadable = status == READ_UNSETTLED || stack->is_partial;
     observer->dropped += thread->unreadable;
