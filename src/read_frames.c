@@ -86,7 +86,7 @@ static void cut_middle(struct raw_stack *stack, guint first, guint limit)
 }
 
 /* A call from Python to Python leaves the function on the caller's value stack, just above its top. */
-static bool is_calling(const struct frame_reader *reader, uint64_t caller, uint64_t callee)
+static bool is_calling(const struct frame_reader *reader, uint64_t caller, const struct raw_frame *callee)
 {
     const struct layout *layout = reader->layout;
     struct view *view = reader->view;
@@ -96,13 +96,13 @@ static bool is_calling(const struct frame_reader *reader, uint64_t caller, uint6
                        : locals + (int64_t)view_int(view, caller + layout->frame_stack_index) * WORD;
 
     /* The callee's frame follows the caller's, which bounds what may be read. */
-    if (top < locals || top + 2 * WORD > callee || callee - top > MAX_VALUE_STACK)
+    if (top < locals || top + 2 * WORD > callee->address || callee->address - top > MAX_VALUE_STACK)
         return false;
 
-    uint64_t function = view_word(view, callee + layout->frame_function) | REFERENCE_TAGS;
     uint64_t lowest = view_word(view, top);
     /* Up to 3.12 an empty slot may come first. The result will take the lowest slot, whichever it is. */
-    return ((lowest ? lowest : view_word(view, top + WORD)) | REFERENCE_TAGS) == function;
+    return ((lowest ? lowest : view_word(view, top + WORD)) | REFERENCE_TAGS) ==
+           (callee->function | REFERENCE_TAGS);
 }
 
 /* One thread state's chain of frames, while it is walked. */
@@ -138,7 +138,7 @@ static void add_frame(const struct frame_reader *reader, struct walk *walk, uint
     if (reader->verify_calls && in_activation(walk)) {
         struct raw_frame *callee = raw_frame_at(walk->stack, frames->len - 1);
 
-        callee->call_is_verified = is_calling(reader, address, callee->address);
+        callee->call_is_verified = is_calling(reader, address, callee);
     }
     walk->passed_gc_frame = false;
     g_array_append_val(frames, frame);
@@ -199,7 +199,7 @@ static bool walk_chain(const struct frame_reader *reader, const struct thread_st
 
 static bool resolve_frame(const struct frame_reader *reader, struct raw_frame *frame)
 {
-    struct code *code = code_cache_get(reader->codes, frame->code_address);
+    struct code *code = code_cache_get(reader->codes, frame->code_address, frame->function);
     int64_t lasti = (int64_t)frame->position;
 
     frame->code = code;

@@ -11,6 +11,7 @@ enum {
 struct raw_frame {
     uint64_t address;
     uint64_t code_address;
+    uint64_t function; /* from 3.11 */
     uint64_t position; /* as the frame stores it: an instruction's address, or f_lasti */
     /* From 3.11: an address inside the C stack frame of the eval loop that runs this frame. Frames of one
      * activation of the loop share it. 0 on older versions, where each frame has an activation to itself. */
@@ -79,6 +80,7 @@ static inline struct raw_frame raw_frame_read(const struct layout *layout, struc
     return (struct raw_frame){
         .address = address,
         .code_address = view_word(view, address + layout->frame_code) & ~(uint64_t)REFERENCE_TAGS,
+        .function = has(layout->frame_function) ? view_word(view, address + layout->frame_function) : 0,
         .position = has(layout->frame_instruction) ? view_word(view, address + layout->frame_instruction)
                                                    : (uint64_t)view_int(view, address + layout->frame_lasti),
         .bytecode_copy =

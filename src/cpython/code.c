@@ -13,6 +13,9 @@ enum {
     SMALL_CODE = 16 << 10,
     MAX_BYTECODE_COPIES = 1 << 16,
     WARY_STACKS = 1000,
+    KEEPER_REST = 31,
+    /* The strings are proven with the second, and so at a time when the keeper had its version. */
+    SIGHTINGS_TO_TRUST = 3,
     STACKS_BEFORE_SEARCH = 16, /* for the counter's symbol, which takes longer than a whole dump */
     NO_EPOCH = 0,
 };
@@ -206,7 +209,7 @@ void code_cache_prefetch(const struct code_cache *cache, uint64_t address)
     }
 }
 
-struct code *code_cache_get(struct code_cache *cache, uint64_t address)
+struct code *code_cache_get(struct code_cache *cache, uint64_t address, uint64_t function)
 {
     struct code *code = (struct code *)word_map_get(&cache->by_address, address);
 
@@ -225,6 +228,8 @@ struct code *code_cache_get(struct code_cache *cache, uint64_t address)
         /* Sound even though it is not proven yet: if the proof fails, the code goes. */
         code->epoch = cache->epoch;
         code->last_batch = cache->batch;
+        if (!code->keeper.version && cache->runtime->function_type)
+            code->keeper.function = function;
         g_ptr_array_add(cache->unproven, code);
     }
     return code;
@@ -250,6 +255,41 @@ static bool witnesses_agree(const struct code *code, struct view *view)
     return true;
 }
 
+static void want_proof(const struct code *code, const struct layout *layout, struct view *view)
+{
+    const struct keeper *keeper = &code->keeper;
+
+    if (keeper->function && !keeper->rest)
+        view_want(view, keeper->function, layout->function_version + sizeof keeper->version);
+    for (guint i = 0; keeper->sightings + 1 < SIGHTINGS_TO_TRUST && i < code->witness_ranges->len; i++) {
+        struct range range = g_array_index(code->witness_ranges, struct range, i);
+
+        view_want(view, range.address, range.size);
+    }
+}
+
+static bool keeper_vouches(struct code *code, const struct runtime *runtime, struct view *view)
+{
+    const struct layout *layout = &runtime->layout;
+    struct keeper *keeper = &code->keeper;
+    uint32_t version = 0;
+
+    if (!keeper->function || keeper->rest) {
+        keeper->rest -= keeper->rest > 0;
+        return false;
+    }
+    if (view_word(view, keeper->function + layout->object_type) == runtime->function_type &&
+        view_word(view, keeper->function + layout->function_code) == code->address)
+        version = view_int(view, keeper->function + layout->function_version);
+    if (!version)
+        *keeper = (struct keeper){.rest = KEEPER_REST};
+    else if (version != keeper->version)
+        *keeper = (struct keeper){keeper->function, version, .sightings = 1};
+    else if (keeper->sightings < SIGHTINGS_TO_TRUST)
+        keeper->sightings++;
+    return keeper->sightings == SIGHTINGS_TO_TRUST;
+}
+
 static void retire(struct code_cache *cache, struct code *code)
 {
     if (word_map_get(&cache->by_address, code->address) != (uint64_t)code)
@@ -270,14 +310,11 @@ bool code_cache_confirm(struct code_cache *cache)
         return true;
     view_clear(cache->view);
     for (guint i = 0; i < count; i++)
-        for (guint j = 0; j < codes[i]->witness_ranges->len; j++) {
-            struct range range = g_array_index(codes[i]->witness_ranges, struct range, j);
-
-            view_want(cache->view, range.address, range.size);
-        }
+        want_proof(codes[i], &cache->runtime->layout, cache->view);
     view_fetch(cache->view);
     for (guint i = 0; i < count; i++)
-        if (!witnesses_agree(codes[i], cache->view)) {
+        if (!keeper_vouches(codes[i], cache->runtime, cache->view) &&
+            !witnesses_agree(codes[i], cache->view)) {
             retire(cache, codes[i]);
             cache->wary = WARY_STACKS;
             all_agree = false;

@@ -7,6 +7,15 @@
 #include "cpython/lines.h"
 #include "cpython/roster.h"
 
+/* In 3.11 a function that is called often gets a version that no other ever has, and loses it with its code
+ * or its life. So while the version stays, the code does. */
+struct keeper {
+    uint64_t function;
+    uint32_t version;  /* as last seen, or 0 */
+    uint8_t sightings; /* of that version, as far as they matter */
+    uint8_t rest;      /* proofs until it is looked at again */
+};
+
 struct code {
     /* What each sample looks at comes first. */
     uint64_t address;
@@ -15,6 +24,7 @@ struct code {
     uint64_t bytecode_size;
     uint64_t epoch; /* the last in which it was proven */
     uint64_t last_batch;
+    struct keeper keeper;
     struct line_table lines;
     char *name; /* qualified, if the interpreter keeps that */
     char *file;
@@ -35,8 +45,8 @@ void code_cache_begin(struct code_cache *cache, struct view *view, const struct 
 /* Has the processor start on what code_cache_get() will need. */
 void code_cache_prefetch(const struct code_cache *cache, uint64_t address);
 
-/* NULL if there is no code object. Call it while a frame keeps the object alive. */
-struct code *code_cache_get(struct code_cache *cache, uint64_t address);
+/* NULL if there is no code object. Call it while a frame, of `function`, keeps the object alive. */
+struct code *code_cache_get(struct code_cache *cache, uint64_t address, uint64_t function);
 
 /* Rises with each code that it has to read. */
 uint32_t code_cache_loads(const struct code_cache *cache);

@@ -243,6 +243,8 @@ bool identify_runtime(struct runtime *runtime, struct known_file *file, GError *
     /* The width is in the name of every function, so that an extension for the other one fails to load. */
     runtime->layout.unicode_is_utf16 =
         runtime->release.major == 2 && binary_symbol(runtime->binary, "PyUnicodeUCS2_FromUnicode");
+    if (has(runtime->layout.function_version) && !has(runtime->layout.code_version))
+        runtime->function_type = find_variable(runtime, "PyFunction_Type");
     runtime->layout.hash_secret = (struct hash_secret){0};
     if (fit == FIT_YES && has(runtime->layout.keys_kind))
         learn_hash_secret(runtime);

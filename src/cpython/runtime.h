@@ -26,6 +26,8 @@ struct runtime {
     uint64_t state;        /* _PyRuntime, or 0 */
     uint64_t interpreters; /* holds the head of their list */
     uint64_t code_type, frame_type;
+    uint64_t
+        function_type; /* only where functions have versions and code objects none, and if it has a symbol */
     struct runtime_statics statics;
     struct runtime *next; /* another in the same process, loaded later; owned */
     unsigned position;    /* in that list */

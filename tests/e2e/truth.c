@@ -147,8 +147,10 @@ TEST_EVERY_PYTHON(truth, without_stopping_under_one_in_a_thousand_is_not)
 
 TEST_EVERY_PYTHON(truth, recycled_code_never_shows_its_old_name)
 {
-    for (const char *const *lifetime = WORDS("0.00005", "0.03"); *lifetime; lifetime++) {
-        struct child *target = start_target(interpreter, "recycled.py", *lifetime);
+    const char *const lives[][2] = {{"0.00005", "1"}, {"0.03", "1"}, {"0.03", "20000"}};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(lives); i++) {
+        struct child *target = start_target(interpreter, "recycled.py", lives[i][0], lives[i][1]);
         /* Without the GIL nearly all the time goes to the collector. */
         const char *folded = record_enough(target, 21, ";made_", "-r", "2000", "-d", "0.6");
         long right = 0;

@@ -1,7 +1,8 @@
 """Makes a function, runs it and frees it, over and over, so that each takes the addresses of the last.
 
-usage: recycled.py SECONDS, the time that each one runs. Function made_N is always called by caller_N and
-stands in <made N>, on line N + 2. Nothing else tells one from the next.
+usage: recycled.py SECONDS CALLS: how long each one runs, and in how many calls. With many, one function takes
+each code in turn, and 3.11 gives it a version. Function made_N is always called by caller_N and stands in
+<made N>, on line N + 2. Nothing else tells one from the next.
 """
 import gc
 import sys
@@ -10,10 +11,14 @@ import time
 from harness import say, told_to_stop
 
 KINDS = 7
-seconds = float(sys.argv[1])
+seconds, calls = float(sys.argv[1]), int(sys.argv[2])
 callers = {}
 for number in range(KINDS):
     exec("def caller_%d(function, end): return function(end, time.time)" % number, globals(), callers)
+
+
+def host():
+    pass
 
 
 def run_one(number):
@@ -21,8 +26,14 @@ def run_one(number):
     namespace = {}
     exec(compile(source, "<made %d>" % number, "exec"), {}, namespace)
     function = namespace.popitem()[1]
-    callers["caller_%d" % number](function, time.time() + seconds)
-    return id(function.__code__)
+    if calls > 1:
+        host.__code__, function = function.__code__, host
+    caller = callers["caller_%d" % number]
+    for _ in range(calls):
+        caller(function, time.time() + seconds / calls)
+    address = id(function.__code__)
+    host.__code__ = run_one.__code__
+    return address
 
 
 say("ready")
