@@ -197,6 +197,7 @@ static void name_as_the_kernel_does(const struct observer *observer, struct obse
 /* A thread registers its name a moment after it starts, and may change it. */
 static void update_names(struct observer *observer)
 {
+    g_autoptr(View) view = NULL; /* seldom needed, and its pages would add up over hundreds of workers */
     bool loaded[MAX_RUNTIMES] = {0};
 
     for (guint i = 0; i < observer->changed->len; i++) {
@@ -211,11 +212,12 @@ static void update_names(struct observer *observer)
 
         const struct thread_state *state = &g_array_index(states, struct thread_state, states->len - 1);
         unsigned position = state->interpreter.runtime->position;
+        view = view ?: view_new(observer->process);
         if (!loaded[position])
-            thread_names_load(observer->names[position], observer->rosters[position]->main_interpreter);
+            thread_names_load(observer->names[position], view, observer->rosters[position]->main_interpreter);
         loaded[position] = true;
 
-        char *name = thread_names_get(observer->names[position], state->pthread);
+        char *name = thread_names_get(observer->names[position], view, state->pthread);
         if (!name && !thread->name && thread->tid == observer->process->pid)
             name = g_strdup("MainThread");
         if (name) {

@@ -5,7 +5,6 @@ struct thread_names *thread_names_new(const struct runtime *runtime)
     struct thread_names *names = g_new0(struct thread_names, 1);
 
     names->runtime = runtime;
-    names->view = view_new(runtime->process);
     names->threads = g_hash_table_new(NULL, NULL);
     return names;
 }
@@ -13,7 +12,6 @@ struct thread_names *thread_names_new(const struct runtime *runtime)
 void thread_names_free(struct thread_names *names)
 {
     g_hash_table_unref(names->threads);
-    view_free(names->view);
     g_free(names);
 }
 
@@ -25,11 +23,10 @@ static uint64_t find_active(const struct objects *objects, uint64_t interpreter)
     return object_attribute(objects, threading, "_active");
 }
 
-void thread_names_load(struct thread_names *names, uint64_t main_interpreter)
+void thread_names_load(struct thread_names *names, struct view *view, uint64_t main_interpreter)
 {
-    const struct objects objects = {&names->runtime->layout, names->view};
+    const struct objects objects = {&names->runtime->layout, view};
 
-    view_clear(names->view);
     if (!object_is_dict(&objects, names->active))
         names->active = find_active(&objects, main_interpreter);
 
@@ -43,9 +40,9 @@ void thread_names_load(struct thread_names *names, uint64_t main_interpreter)
     }
 }
 
-char *thread_names_get(struct thread_names *names, uint64_t pthread)
+char *thread_names_get(struct thread_names *names, struct view *view, uint64_t pthread)
 {
-    const struct objects objects = {&names->runtime->layout, names->view};
+    const struct objects objects = {&names->runtime->layout, view};
     uint64_t thread = (uint64_t)g_hash_table_lookup(names->threads, (void *)pthread);
     uint64_t name = object_attribute(&objects, thread, "_name");
 

@@ -6,7 +6,6 @@
 
 struct thread_names {
     const struct runtime *runtime;
-    struct view *view;
     uint64_t active;     /* threading._active, once the module is imported */
     GHashTable *threads; /* the Thread objects, by the hash of their ident */
 };
@@ -14,8 +13,8 @@ struct thread_names {
 struct thread_names *thread_names_new(const struct runtime *runtime);
 void thread_names_free(struct thread_names *names);
 
-/* Reads which threads the module knows now. */
-void thread_names_load(struct thread_names *names, uint64_t main_interpreter);
+/* Reads which threads the module knows, as `view` shows it. */
+void thread_names_load(struct thread_names *names, struct view *view, uint64_t main_interpreter);
 
 /* NULL if the module did not know the thread. */
-char *thread_names_get(struct thread_names *names, uint64_t pthread);
+char *thread_names_get(struct thread_names *names, struct view *view, uint64_t pthread);
