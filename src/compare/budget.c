@@ -6,6 +6,12 @@
 #include "compare/function_key.h"
 #include "compare/statistics.h"
 
+#define MAIN_CALLERS 0.8 /* of a function's time; fewer speak only for themselves */
+
+enum {
+    ROUNDS = 32
+};
+
 static bool matches(GPatternSpec *pattern, const char *key)
 {
     g_autofree char *name = g_strndup(key, function_key_name_length(key));
@@ -15,19 +21,91 @@ static bool matches(GPatternSpec *pattern, const char *key)
            (dot && g_pattern_spec_match_string(pattern, dot + 1));
 }
 
-/* The time of the outermost matches on each path. */
-static double time_in_tree(const struct summary *summary, const bool *matched, enum clock_kind clock)
+/* Whether a match is among a function's callers, near or far. */
+enum place {
+    OUTSIDE,
+    INSIDE,
+    PLACES,
+};
+
+/* All in parts of one function's total time. */
+struct placing {
+    double in_tree[PLACES]; /* as far as the summary has the paths */
+    double known[PLACES];   /* with what follows from its callers */
+    double called, passed_on[PLACES];
+};
+
+static double part_of(const struct summary *summary, uint32_t function, enum clock_kind clock, double time)
 {
-    g_autofree bool *inside = g_new0(bool, summary->nodes->len);
-    double time = 0;
+    double total = summary_mean(summary, function, clock, EXTENT_TOTAL) * summary->runs->len;
+
+    return total > 0 ? time / total : 0;
+}
+
+static void place_paths(const struct summary *summary, const bool *matched, enum clock_kind clock,
+                        struct placing *placings)
+{
+    g_autofree bool *passes_match = g_new0(bool, summary->nodes->len);
 
     for (uint32_t i = 1; i < summary->nodes->len; i++) {
         const struct summary_node *node = summary_node(summary, i);
 
-        inside[i] = inside[node->parent] || matched[node->function];
-        time += inside[i] && !inside[node->parent] ? node->time[clock] : 0;
+        passes_match[i] = passes_match[node->parent] || matched[node->function];
+        placings[node->function].in_tree[passes_match[node->parent] ? INSIDE : OUTSIDE] +=
+            part_of(summary, node->function, clock, node->time[clock]);
     }
-    return time / summary->runs->len;
+}
+
+/* Each round reaches one call further from the paths of the tree. A function's minor callers, which the
+ * summary lacks, are taken to be like its main ones. */
+static void place_calls(const struct summary *summary, const bool *matched, struct placing *placings)
+{
+    g_autofree double *parts = g_new(double, summary->calls->len + 1);
+
+    for (uint32_t i = 0; i < summary->calls->len; i++) {
+        const struct summary_call *call = summary_call(summary, i);
+
+        parts[i] = part_of(summary, call->callee, CLOCK_WALL, call->time);
+        placings[call->callee].called += parts[i];
+    }
+    for (int round = 0; round < ROUNDS; round++) {
+        for (struct placing *own = placings; own < placings + summary->functions->len; own++)
+            for (int place = 0; place < PLACES; place++) {
+                double passed_on = own->passed_on[place] / CLAMP(own->called, MAIN_CALLERS, 1);
+
+                own->known[place] = MIN(MAX(own->in_tree[place], passed_on), 1);
+                own->passed_on[place] = 0;
+            }
+        for (uint32_t i = 0; i < summary->calls->len; i++) {
+            const struct summary_call *call = summary_call(summary, i);
+
+            for (int place = 0; place < PLACES; place++)
+                placings[call->callee].passed_on[place] +=
+                    parts[i] *
+                    (matched[call->caller] ? place == INSIDE : placings[call->caller].known[place]);
+        }
+    }
+}
+
+/* The time of the outermost match on each path; and in `doubt`, that of matches which may be outermost. */
+static double outermost_time(const struct summary *summary, const bool *matched, enum clock_kind clock,
+                             double *doubt)
+{
+    g_autofree struct placing *placings = g_new0(struct placing, summary->functions->len + 1);
+    double time = 0;
+
+    place_paths(summary, matched, clock, placings);
+    place_calls(summary, matched, placings);
+    for (uint32_t i = 0; i < summary->functions->len; i++) {
+        const struct placing *own = &placings[i];
+        double total = matched[i] ? summary_mean(summary, i, clock, EXTENT_TOTAL) : 0;
+        double most = MAX(1 - own->in_tree[INSIDE], own->in_tree[OUTSIDE]);
+        double outside = MIN(own->known[OUTSIDE], most);
+
+        time += total * outside;
+        *doubt += total * MAX(1 - own->known[INSIDE] - outside, 0);
+    }
+    return time;
 }
 
 void budget_measure(struct budget *budget, const struct summary *summary, enum clock_kind clock)
@@ -55,11 +133,13 @@ void budget_measure(struct budget *budget, const struct summary *summary, enum c
     }
 
     struct estimate sum = side_estimate(&side, own), best = sum.mean > largest.mean ? sum : largest;
-    double time = MAX(best.mean, time_in_tree(summary, matched, clock));
+    double doubt = 0, outermost = budget->matches > 1 ? outermost_time(summary, matched, clock, &doubt) : 0;
+    double time = MAX(best.mean, outermost);
     double variance = MAX(best.variance, side_typical_variance(&side, MAX(time, side.grain)));
     double unit = budget->is_share ? MAX(summary_whole(summary, clock), 1) : 1;
 
     budget->value = budget->is_share ? MIN(time / unit, 1) : time;
+    budget->doubt = MAX(outermost + doubt - time, 0) / unit;
     budget->margin = student_limit(0.025, side_freedom(&side)) * sqrt(variance) / unit;
 }
 

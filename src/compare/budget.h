@@ -12,10 +12,11 @@ struct budget {
     uint32_t matches;
     const char *largest;  /* the key of the largest match */
     double value, margin; /* the half-width of a 95% interval */
+    double doubt;         /* what calls that the summary cannot place may add */
 };
 
-/* A stack with several matches counts once. As a summary lacks the rare paths, the value may be too low when
- * many small matches spend their time in callees; it is never too high. */
+/* A stack with several matches counts once. Where a summary lacks the rare paths, each function's main
+ * callers stand in for them. */
 void budget_measure(struct budget *budget, const struct summary *summary, enum clock_kind clock);
 
 void budget_clear(struct budget *budget);

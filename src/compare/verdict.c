@@ -183,6 +183,13 @@ static void judge_budget(struct verdict *verdict, const struct budget *budget)
     } else if (room <= 0) {
         finding.outcome = OUTCOME_FAIL;
         finding.label = "OVER BUDGET";
+    } else if (room < budget->doubt) {
+        g_autofree char *doubt = format_amount(budget, budget->doubt);
+
+        finding.outcome = OUTCOME_INCONCLUSIVE;
+        finding.label = "INCONCLUSIVE";
+        g_string_append_printf(
+            message, ", and up to %s more on paths too rare for a snapshot (check a recording)", doubt);
     } else if (room < budget->margin) {
         double more = pow(budget->margin / room, 2);
 

@@ -95,6 +95,22 @@ Test(check, budgets_need_no_baseline_and_count_a_stack_once)
     expect_refusal(pyframetop("check", VERSION_1), "nothing to check");
 }
 
+Test(check, a_budget_adds_up_matches_that_are_too_small_for_the_tree)
+{
+    g_autoptr(GString) program = g_string_new("main;other 3000\n");
+
+    for (int i = 0; i < 150; i++)
+        g_string_append_printf(
+            program, "main;load_%d;parse_%d;parse_word;work 30\nmain;send_%d;parser_log;io 10\n", i, i, i);
+
+    const char *file = snapshot_of("small.json", program->str);
+    const char *out = expect_status(pyframetop("check", file, "--budget", "parse_*<15%"), 1, "OVER BUDGET");
+    cr_expect_float_eq(strtod(strstr(out, "%\n") + 1, NULL), 50, 1.5, "%s", out);
+    /* No caller of parser_log or parse_word is large enough to be named, so each may run inside a match. */
+    expect_status(pyframetop("check", file, "--strict", "--budget", "parse*<60%"), 2,
+                  "too rare for a snapshot");
+}
+
 Test(check, a_file_of_budgets_may_come_from_windows)
 {
     write_file(scratch("rules"), "\xef\xbb\xbf"
