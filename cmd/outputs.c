@@ -36,8 +36,7 @@ static bool choose_format(const struct outputs *outputs, struct output *output, 
         return true;
 
     g_autofree char *suffixes = format_list_suffixes(outputs->table);
-    return fail(error, "the name %s implies no format. Choose one with -f, or end it in one of %s",
-                output->path, suffixes);
+    return fail(error, "the name %s implies no format. End it in one of %s", output->path, suffixes);
 }
 
 static bool prepare(struct outputs *outputs, struct output *output, const struct format *fallback,

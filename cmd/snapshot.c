@@ -26,7 +26,7 @@ struct snapshot_job {
     int runs;
     struct summary *summary;
     struct profile *recording; /* of all runs so far */
-    bool interrupted;
+    bool cut_short;            /* the last run, by a signal or the end of the process */
 };
 
 static void job_clear(struct snapshot_job *job)
@@ -128,7 +128,10 @@ static bool run_once(struct snapshot_job *job, int *status, GError **error)
     g_autoptr(Profile) profile = sample(job, session, tally);
     int pid = session_pid(session);
 
-    job->interrupted = session_was_interrupted(session);
+    /* With -p and no duration, those are how a run ends. */
+    job->cut_short = job->target.command ? session_was_interrupted(session)
+                                         : job->target.duration && (session_was_interrupted(session) ||
+                                                                    session_target_has_ended(session));
 
     bool finished = session_finish(session, status, error);
     if (job->target.command)
@@ -141,6 +144,8 @@ static bool run_once(struct snapshot_job *job, int *status, GError **error)
         profile_merge(job->recording, profile);
     else if (job->recordings.count)
         job->recording = g_steal_pointer(&profile);
+    if (job->recording)
+        profile_facts(job->recording)->repeats = job->summary->runs->len - 1;
     return finished;
 }
 
@@ -175,19 +180,22 @@ static bool run_all(struct snapshot_job *job, int *status, GError **error)
     int status_of_failure = *status;
 
     job->summary = summary_new(job->runs);
-    for (int run = 1; run <= job->runs && !job->interrupted; run++) {
+    for (int run = 1; run <= job->runs; run++) {
+        int64_t began = clock_now();
+
         launch_restore_settings(&settings);
         *status = status_of_failure;
         if (!run_once(job, status, error))
             return false;
-        if (*status == EXIT_HUNG && job->target.hang_timeout)
+        if (*status == EXIT_HUNG && job->target.hang_timeout &&
+            clock_now() - began >= job->target.hang_timeout)
             keep_hung_runs(job);
         if (*status)
             return fail(error, "run %d of %d ended with status %d, so %s was not written", run, job->runs,
                         *status, path);
         *status = status_of_failure;
-        if (job->interrupted && job->target.command)
-            return fail(error, "run %d of %d was interrupted, so %s was not written", run, job->runs, path);
+        if (job->cut_short)
+            return fail(error, "run %d of %d was cut short, so %s was not written", run, job->runs, path);
         if (!summary_run(job->summary, run - 1)->samples[CLOCK_WALL])
             return fail(error, "run %d of %d has no samples of Python code, so %s was not written", run,
                         job->runs, path);

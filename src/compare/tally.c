@@ -45,7 +45,7 @@ static double tick_time(const struct tally *tally, const struct run_facts *now)
 
 void tally_add(struct tally *tally, const struct profile *profile, size_t first)
 {
-    double tick = tick_time(tally, profile_read_facts(profile));
+    double tick = tick_time(tally, profile_read_facts(profile)) / (1 + profile_read_facts(profile)->repeats);
     size_t count;
     const struct sample *samples = profile_samples(profile, &count);
 
@@ -158,7 +158,7 @@ struct summary *tally_finish(struct tally *tally)
     struct summary *summary = tally->summary;
     struct summary_run *run = summary_run(summary, 0);
 
-    run->elapsed = (double)tally->facts.duration / NS_PER_MS;
+    run->elapsed = (double)tally->facts.duration / NS_PER_MS / (1 + tally->facts.repeats);
     for (int clock = 0; clock < CLOCKS; clock++)
         if (tally->squares[clock] > 0)
             run->samples[clock] = run->time[clock] * run->time[clock] / tally->squares[clock];

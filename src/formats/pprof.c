@@ -239,7 +239,7 @@ static void put_facts(struct pprof_encoder *encoder, bool finished)
         [FACTS_SAMPLE_TIME] = facts->sample_time,
         [FACTS_FLAGS] = finished * FLAG_FINISHED | facts->native * FLAG_NATIVE |
                         facts->approximate_lines * FLAG_APPROXIMATE_LINES | facts->untimed * FLAG_UNTIMED,
-        [FACTS_EVAL_HOOK] = 0,
+        [FACTS_REPEATS] = facts->repeats,
     };
 
     numbers[FACTS_PYTHON] = pprof_tables_string(&encoder->tables, facts->python);
@@ -254,7 +254,7 @@ static void put_facts(struct pprof_encoder *encoder, bool finished)
         put_comment(encoder, "dropped", dropped);
     }
     pprof_put_number(encoder->tables.out, PROFILE_DURATION, facts->duration);
-    pprof_put_numbers(encoder->tables.out, PROFILE_FACTS, numbers, FACTS_EVAL_HOOK);
+    pprof_put_numbers(encoder->tables.out, PROFILE_FACTS, numbers, FACTS_REPEATS);
 }
 
 static void begin_piece(struct pprof_encoder *encoder, const struct profile *profile)

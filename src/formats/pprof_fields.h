@@ -91,6 +91,7 @@ enum facts_field {
     FACTS_PYTHON = 7,
     FACTS_JITS = 8,
     FACTS_EVAL_HOOK = 9,
+    FACTS_REPEATS = 10,
 };
 
 enum facts_flag {

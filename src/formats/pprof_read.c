@@ -36,7 +36,7 @@ struct reader {
     struct profile *profile;
     struct pprof_names *names;
     struct pprof_parser *parser;
-    uint64_t numbers[PROFILE_DEFAULT_SAMPLE_TYPE + 1], facts[FACTS_EVAL_HOOK + 1], version;
+    uint64_t numbers[PROFILE_DEFAULT_SAMPLE_TYPE + 1], facts[FACTS_REPEATS + 1], version;
     struct value_type columns[MAX_COLUMNS], period_type;
     unsigned column_count, column; /* and the one that is read */
     double samples_per_unit, owed;
@@ -155,7 +155,7 @@ static bool take_field(struct reader *reader, const struct field *field, GError 
         sound = protobuf_get_numbers(field->bytes, reader->period_type.fields, VALUE_TYPE_UNIT);
     } else if (field->number == PROFILE_FACTS) {
         memset(reader->facts, 0, sizeof reader->facts);
-        sound = protobuf_get_numbers(field->bytes, reader->facts, FACTS_EVAL_HOOK);
+        sound = protobuf_get_numbers(field->bytes, reader->facts, FACTS_REPEATS);
     } else if (field->number < G_N_ELEMENTS(reader->numbers) && field->type == WIRE_VARINT) {
         reader->numbers[field->number] = field->value;
     } else {
@@ -266,6 +266,7 @@ static bool take_facts(const struct reader *reader, struct run_facts *facts, GEr
         .ticks = own[FACTS_TICKS],
         .dropped = own[FACTS_DROPPED],
         .unwind_failures = own[FACTS_UNWIND_FAILURES],
+        .repeats = MIN(own[FACTS_REPEATS], INT32_MAX),
         .native = own[FACTS_FLAGS] & FLAG_NATIVE,
         .approximate_lines = own[FACTS_FLAGS] & FLAG_APPROXIMATE_LINES,
         .untimed = !reader->version || own[FACTS_FLAGS] & FLAG_UNTIMED,

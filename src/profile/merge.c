@@ -29,6 +29,7 @@ static struct run_facts merge_facts(const struct run_facts *a, const struct run_
     both.dropped += b->dropped;
     both.paused += b->paused;
     both.unwind_failures += b->unwind_failures;
+    both.repeats = MAX(a->repeats, b->repeats);
     both.native |= b->native;
     both.approximate_lines |= b->approximate_lines;
     join_names(both.python, sizeof both.python, b->python);

@@ -49,6 +49,7 @@ struct run_facts {
     uint64_t ticks;      /* rounds of sampling done */
     uint64_t dropped;    /* ticks that came too late, and stacks that could not be read or verified */
     uint64_t unwind_failures;
+    uint32_t repeats;       /* runs of the same program after the first, in a snapshot's recording */
     bool native;            /* native frames were recorded */
     bool approximate_lines; /* a JIT ran that does not keep the line of its Python frames current */
     bool untimed;           /* from a file of totals: the samples have no times, and all count as running */

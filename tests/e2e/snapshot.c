@@ -44,6 +44,18 @@ Test(snapshot, a_regression_in_another_checkout_fails_the_check)
     expect_contains(report(scratch("run.pb.gz")), "parse (gated.py:");
 }
 
+Test(snapshot, the_recording_of_several_runs_counts_as_their_mean)
+{
+    output_of(pyframetop(SNAPSHOT, "--runs", "4", "--recording", scratch("run.pb.gz"), "--", any_python(),
+                         "-c", "import time\ndef rest(): time.sleep(0.5)\nrest()"));
+    output_of(pyframetop("snapshot", "-o", scratch("mean.json"), "--from", scratch("run.pb.gz")));
+
+    g_autoptr(Summary) runs = open_snapshot("s.json"), mean = open_snapshot("mean.json");
+    cr_expect_float_eq(own_time(mean, "rest (<string>)", CLOCK_WALL) /
+                           own_time(runs, "rest (<string>)", CLOCK_WALL),
+                       1, 0.5);
+}
+
 Test(snapshot, cpu_time_is_the_programs_own_beside_a_busy_neighbour)
 {
     const char *cpu = evaluate(any_python(), "min(__import__('os').sched_getaffinity(0))");
@@ -96,6 +108,20 @@ Test(snapshot, a_run_that_fails_spares_the_baseline)
     expect_text(read_file(scratch("s.json")), "baseline");
 }
 
+Test(snapshot, a_stretch_that_is_cut_short_spares_the_baseline)
+{
+    write_file(scratch("s.json"), "baseline");
+    for (int ends_target = 0; ends_target < 2; ends_target++) {
+        struct child *target = start_ready(WORDS(any_python(), "-uc", "print()\nwhile True: pass"));
+        struct child *profiler = start_pyframetop(SNAPSHOT, "-p", target->pid_text, "-d", "1m");
+
+        await_attached(profiler);
+        kill(ends_target ? target->pid : profiler->pid, SIGTERM);
+        expect_refusal(finish(profiler), "run 1 of 1 was cut short");
+        expect_text(read_file(scratch("s.json")), "baseline");
+    }
+}
+
 Test(snapshot, every_run_starts_as_the_first_did)
 {
     const char *show =
@@ -145,6 +171,11 @@ Test(hang, a_command_that_ends_in_time_is_left_alone)
 {
     cr_expect_eq(pyframetop("--hang-timeout", "1m", "--", any_python(), "-c", "raise SystemExit(7)").status,
                  7);
+    cr_expect_eq(
+        pyframetop(SNAPSHOT, "--hang-timeout", "1m", "--", any_python(), "-c", "raise SystemExit(124)")
+            .status,
+        124);
+    cr_expect_not(g_file_test(scratch("s.json.hung"), G_FILE_TEST_EXISTS));
     expect_refusal(pyframetop("--hang-timeout", "1m", "-p", format("%d", getpid())),
                    "only a command that we start");
 }
