@@ -3,7 +3,7 @@
 #include <string.h>
 
 enum {
-    MAX_NAME_IN_TEXT = 64
+    MAX_HOST = 260 /* characters, with a port */
 };
 
 /* In lower case, with a space before and after each word. */
@@ -36,50 +36,116 @@ bool secret_is_named(const char *name)
     return false;
 }
 
-static bool follows_secret_name(const char *text, const char *end)
+/* One character, or the start of its escape. */
+static const char *next_character(const char *at)
 {
-    const char *start = end;
-
-    while (start > text && end - start < MAX_NAME_IN_TEXT &&
-           (g_ascii_isalnum(start[-1]) || strchr("_-\"'\\", start[-1])))
-        start--;
-
-    g_autofree char *name = g_strndup(start, end - start);
-    return secret_is_named(name);
+    return at + (at[0] == '\\' && at[1] ? 2 : 1);
 }
 
-/* The length of the secret that follows the sign at `at`, and how far after it that starts. */
-static size_t secret_after(const char *text, const char *at, size_t *skip)
+static const char *skip_blanks(const char *at)
 {
-    if (g_str_has_prefix(at, "://")) {
-        const char *authority = at + 3, *end = memrchr(authority, '@', strcspn(authority, "/ "));
-        const char *colon = end ? memchr(authority, ':', end - authority) : NULL;
+    while (*at == ' ' || g_str_has_prefix(at, "\\t"))
+        at = next_character(at);
+    return at;
+}
 
-        *skip = (colon ? colon + 1 : authority) - at;
-        return end ? end - at - *skip : 0;
+static bool ends_line(const char *at)
+{
+    return !*at || g_str_has_prefix(at, "\\n") || g_str_has_prefix(at, "\\r");
+}
+
+static bool is_in_name(char character)
+{
+    return g_ascii_isalnum(character) || (character && strchr("_-.", character));
+}
+
+struct span {
+    const char *start, *end;
+};
+
+/* The quote may be escaped inside, by a backslash or by doubling it. */
+static struct span quoted_value(const char *at, const char *quote)
+{
+    size_t size = strlen(quote);
+    const char *end = at + size;
+
+    while (*end && !(g_str_has_prefix(end, quote) && !g_str_has_prefix(end + size, quote))) {
+        bool takes_next = g_str_has_prefix(end, "\\\\") || g_str_has_prefix(end, quote);
+
+        end = next_character(end);
+        end = takes_next && *end ? next_character(end) : end;
     }
-    if (!follows_secret_name(text, at))
-        return 0;
-    *skip = 1 + strspn(at + 1, " ");
+    return (struct span){at + size, end};
+}
 
-    const char *quote = at[*skip] == '"' ? "\"" : g_str_has_prefix(at + *skip, "\\'") ? "\\'" : NULL;
-    if (quote) {
-        *skip += strlen(quote);
+/* A secret may hold any separator, so it ends only where the next pair or option surely starts. */
+static bool starts_next_pair(const char *at)
+{
+    const char *name = at + strspn(at, "&; "), *end = name;
 
-        const char *end = strstr(at + *skip, quote);
-        return end ? (size_t)(end - at) - *skip : strlen(at + *skip);
-    }
-    return strcspn(at + *skip, *at == '=' ? "&; \\" : "\\");
+    while (is_in_name(*end))
+        end++;
+    return name > at && end > name &&
+           ((*end == '=' && end[1] && end[1] != '=') || g_str_has_prefix(at, " -"));
+}
+
+/* An option has no sign before its value. */
+static struct span value_after(const char *sign)
+{
+    const char *start = skip_blanks(sign + (*sign == '=' || *sign == ':')), *end = start;
+
+    if (*start == '"' || g_str_has_prefix(start, "\\'"))
+        return quoted_value(start, *start == '"' ? "\"" : "\\'");
+    while (!ends_line(end) && (*sign == ':' || end == start || !starts_next_pair(end)))
+        end = next_character(end);
+    return (struct span){start, end};
+}
+
+/* What follows the name, if that is a secret's and a pair or an option begins with it. */
+static struct span secret_of_pair(struct span name)
+{
+    const char *sign = name.end + (g_str_has_prefix(name.end, "\\'") ? 2 : *name.end == '"');
+    bool is_option = *name.start == '-' && *sign == ' ';
+
+    sign = skip_blanks(sign + (*sign == ']'));
+    if (*sign != '=' && *sign != ':' && (!is_option || *sign == '-'))
+        return (struct span){0};
+
+    g_autofree char *text = g_strndup(name.start, name.end - name.start);
+    return secret_is_named(text) ? value_after(sign) : (struct span){0};
+}
+
+/* Passwords come unescaped too, with / in them; and the @ may lie beyond what we have read. */
+static struct span secret_of_url(const char *authority)
+{
+    size_t word = strcspn(authority, " "), length = strcspn(authority, "/ ");
+    const char *colon = *authority == '[' ? NULL : memchr(authority, ':', length);
+    bool has_password = colon && colon + 1 + strspn(colon + 1, "0123456789") != authority + length;
+    const char *end = memrchr(authority, '@', length);
+
+    if (!end && has_password)
+        end = memrchr(authority, '@', word);
+    if (!end && (has_password ? word : length) > MAX_HOST)
+        end = authority + word;
+    return end ? (struct span){colon && colon < end ? colon + 1 : authority, end} : (struct span){0};
 }
 
 void secret_mask_inside(GString *text)
 {
-    for (size_t at = 0; (at += strcspn(text->str + at, ":=")) < text->len; at++) {
-        size_t skip = 0, length = secret_after(text->str, text->str + at, &skip);
+    for (const char *at = text->str; *at;) {
+        struct span name = {at, at};
 
-        if (length) {
-            g_string_insert(g_string_erase(text, at + skip, length), at + skip, SECRET_MASK);
-            at += skip + strlen(SECRET_MASK) - 1;
+        while (is_in_name(*name.end))
+            name.end++;
+
+        struct span secret =
+            g_str_has_prefix(name.end, "://") ? secret_of_url(name.end + 3) : secret_of_pair(name);
+        at = name.end > at ? name.end : next_character(at);
+        if (secret.end > secret.start) {
+            gssize place = secret.start - text->str;
+
+            g_string_insert(g_string_erase(text, place, secret.end - secret.start), place, SECRET_MASK);
+            at = text->str + place + strlen(SECRET_MASK);
         }
     }
 }

@@ -23,6 +23,18 @@ Test(secrets, inside_text)
         {"{\"token\": \"a b\", \"n\": 1}", "{\"token\": \"<masked>\", \"n\": 1}"},
         {"Authorization: Bearer abc\\r\\nHost: x", "Authorization: <masked>\\r\\nHost: x"},
         {"{\\'pwd\\': \\'a b\\'} secret=\\'c", "{\\'pwd\\': \\'<masked>\\'} secret=\\'<masked>"},
+        {"[db]\\npassword = a b\\nuser = x", "[db]\\npassword = <masked>\\nuser = x"},
+        {"SET password = \\'a\\'\\'b\\' WHERE", "SET password = \\'<masked>\\' WHERE"},
+        {"{\"password\" : \"a\\\\\"b\", \"n\": 1}", "{\"password\" : \"<masked>\", \"n\": 1}"},
+        {"user[password]=a&b&n=1", "user[password]=<masked>&n=1"},
+        {"token:\\tabc", "token:\\t<masked>"},
+        {"password=\\xc3\\xa9a\\\\nb", "password=<masked>"},
+        {"Pwd=a b;c==;Port=1", "Pwd=<masked>;Port=1"},
+        {"curl --password a --token=b -v --no-auth -q",
+         "curl --password <masked> --token=<masked> -v --no-auth -q"},
+        {"postgres://u:a/b@h/db", "postgres://u:<masked>@h/db"},
+        {"http://[::1]:80/a@b http://h:port/", "http://[::1]:80/a@b http://h:port/"},
+        {"the password is wrong\\", "the password is wrong\\"},
         {"key=", "key="},
         {"://", "://"},
     };
@@ -32,5 +44,16 @@ Test(secrets, inside_text)
 
         secret_mask_inside(text);
         cr_expect_str_eq(text->str, cases[i][1], "%s", text->str);
+    }
+}
+
+Test(secrets, in_a_url_that_is_cut_before_its_host)
+{
+    for (const char *const *start = WORDS("https://", "https://ann:"); *start; start++) {
+        g_autoptr(GString) text = g_string_new(format("%s%0300d", *start, 0));
+
+        g_string_append_c(text, 'x');
+        secret_mask_inside(text);
+        cr_expect_str_eq(text->str, format("%s<masked>", *start));
     }
 }
