@@ -50,18 +50,25 @@ static void write_integer(struct writer *writer, struct integer integer)
     while (integer.magnitude /= 10);
 }
 
-/* With the fewest digits that give the same number back. */
+/* With the fewest digits that give the same number back, and an exponent where Python writes one. */
 static void write_float(struct writer *writer, uint64_t bits, const char *plus, const char *if_whole)
 {
-    static const char *const formats[] = {"%.15g", "%.16g", "%.17g"};
-    char text[G_ASCII_DTOSTR_BUF_SIZE];
+    char text[G_ASCII_DTOSTR_BUF_SIZE], format[8];
+    int decimals = -1;
     double number;
 
     memcpy(&number, &bits, sizeof number);
-    for (size_t i = 0; i < G_N_ELEMENTS(formats); i++)
-        if (g_ascii_strtod(g_ascii_formatd(text, sizeof text, formats[i], isnan(number) ? NAN : number),
-                           NULL) == number)
-            break;
+    do
+        g_snprintf(format, sizeof format, "%%.%de", ++decimals);
+    while (g_ascii_strtod(g_ascii_formatd(text, sizeof text, format, isnan(number) ? NAN : number), NULL) !=
+               number &&
+           isfinite(number));
+
+    long exponent = isfinite(number) ? strtol(strchr(text, 'e') + 1, NULL, 10) : LONG_MAX;
+    if (exponent >= -4 && exponent < 16) {
+        g_snprintf(format, sizeof format, "%%.%ldf", MAX(decimals - exponent, 0));
+        g_ascii_formatd(text, sizeof text, format, number);
+    }
     g_string_append_printf(writer->out, "%s%s%s", *text == '-' ? "" : plus, text,
                            strpbrk(text, ".en") ? "" : if_whole);
 }

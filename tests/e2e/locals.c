@@ -33,8 +33,8 @@ TEST_EVERY_PYTHON(locals, read_as_repr_does_but_bounded_and_masked)
     const json_t *process = dump_json("-l", "-p", target->pid_text);
     const json_t *plain = variables_of(process, "MainThread", "as_repr"),
                  *bounded = variables_of(process, "MainThread", "bounded");
-    cr_assert_eq(json_object_size(expected), 17);
-    cr_expect_eq(json_array_size(plain), 19, "%s", json_shown(plain));
+    cr_assert_eq(json_object_size(expected), 18);
+    cr_expect_eq(json_array_size(plain), 20, "%s", json_shown(plain));
     json_object_foreach(expected, name, value)
     {
         cr_expect_str_eq(text_at(plain, name, "value"), json_string_value(value), "%s is %s", name,

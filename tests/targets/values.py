@@ -26,6 +26,7 @@ class Point(object):
 
 def as_repr(count, ratio=0.1, *rest, **options):
     nothing, truth, negative, large, whole = None, True, -2 ** 31, 2 ** 100, 1e22
+    floats = [1e15, 1e16, 5e-324, 0.0001, 0.00001, -0.0, 120.0, 0.1 + 0.2, -1e999, float("nan")]  # noqa: F841
     text, raw, buffer, number = u"naïve\n\x1b线", b"\x00\xff'\"", bytearray(b"ab"), 1.5 - 2j
     nested, single, empty, unique = [1, (2, {"three": [3.0][0]}), []], (1,), {}, {7}
     deleted = 1
