@@ -221,14 +221,6 @@ enum progress {
     FINISHED,
 };
 
-static uint64_t frame_of(struct heap *heap, uint64_t generator)
-{
-    if (heap_kind(heap, generator) != KIND_GENERATOR)
-        return 0;
-    return has(heap->layout->generator_state) ? generator + heap->layout->generator_frame
-                                              : heap_field(heap, generator, heap->layout->generator_frame);
-}
-
 static enum progress progress_of(struct heap *heap, uint64_t generator, uint64_t frame)
 {
     const struct layout *layout = heap->layout;
@@ -252,7 +244,7 @@ static enum progress progress_of(struct heap *heap, uint64_t generator, uint64_t
 
 uint64_t asyncio_root_frame(struct asyncio *asyncio, uint64_t task)
 {
-    return frame_of(asyncio->heap, member_of(asyncio, task, asyncio->coroutine, "_coro"));
+    return frame_of_generator(asyncio->heap, member_of(asyncio, task, asyncio->coroutine, "_coro"));
 }
 
 bool asyncio_frames(struct asyncio *asyncio, uint64_t task, GArray *frames)
@@ -267,7 +259,7 @@ bool asyncio_frames(struct asyncio *asyncio, uint64_t task, GArray *frames)
             continue;
         }
 
-        uint64_t frame = frame_of(heap, awaited);
+        uint64_t frame = frame_of_generator(heap, awaited);
         enum progress progress = frame ? progress_of(heap, awaited, frame) : FINISHED;
         if (progress == FINISHED)
             break;

@@ -155,6 +155,16 @@ static uint32_t protected_depth(struct heap *heap, struct frame_place place)
     return 0;
 }
 
+static bool is_exit_function(struct heap *heap, uint64_t function)
+{
+    uint64_t code = heap_kind(heap, function) == KIND_FUNCTION
+                        ? heap_field(heap, function, heap->layout->function_code)
+                        : 0;
+    g_autofree char *name = object_text(&heap->objects, heap_field(heap, code, heap->layout->code_name));
+
+    return name && g_str_has_suffix(name, "__exit__");
+}
+
 /* A `with` keeps a bound __exit__ on the stack; from 3.14, the unbound one and then its object. */
 static uint64_t manager_at(struct heap *heap, uint64_t frame, uint64_t index)
 {
@@ -162,10 +172,13 @@ static uint64_t manager_at(struct heap *heap, uint64_t frame, uint64_t index)
     enum kind kind = heap_kind(heap, method);
     char name[MAX_C_STRING];
 
-    if (kind == KIND_DESCRIPTOR &&
-        object_text_equals(&heap->objects, heap_field(heap, method, heap->layout->descriptor_name),
-                           "__exit__"))
+    if (is_exit_function(heap, method) ||
+        (kind == KIND_DESCRIPTOR &&
+         object_text_equals(&heap->objects, heap_field(heap, method, heap->layout->descriptor_name),
+                            "__exit__")))
         return slot(heap, frame, index + 1);
+    if (kind == KIND_METHOD && is_exit_function(heap, heap_member(heap, method, 0))) /* im_func */
+        return heap_field(heap, method, heap->layout->method_self);
     if (kind != KIND_BUILTIN)
         return 0;
     heap_c_string(heap, heap_field(heap, heap_member(heap, method, 0), 0), name); /* m_ml->ml_name */
@@ -185,6 +198,14 @@ GArray *frame_managers(struct heap *heap, struct frame_place place)
             g_array_append_val(managers, manager);
     }
     return managers;
+}
+
+uint64_t frame_of_generator(struct heap *heap, uint64_t generator)
+{
+    if (heap_kind(heap, generator) != KIND_GENERATOR)
+        return 0;
+    return has(heap->layout->generator_state) ? generator + heap->layout->generator_frame
+                                              : heap_field(heap, generator, heap->layout->generator_frame);
 }
 
 uint64_t frame_top_value(struct heap *heap, uint64_t frame)

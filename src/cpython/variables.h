@@ -22,8 +22,11 @@ uint64_t frame_variable(struct heap *heap, struct frame_place place, const char 
 /* Every slot, as uint64_t. Those above the top of the stack hold what was there last: verify what you use. */
 GArray *frame_slots(struct heap *heap, struct frame_place place);
 
-/* The objects written in C whose `with` blocks the frame is inside. */
+/* The objects whose `with` blocks the frame is inside. */
 GArray *frame_managers(struct heap *heap, struct frame_place place);
+
+/* 0 for anything but a generator or a coroutine. */
+uint64_t frame_of_generator(struct heap *heap, uint64_t generator);
 
 /* The object at the top of a suspended frame's stack, or 0. */
 uint64_t frame_top_value(struct heap *heap, uint64_t frame);

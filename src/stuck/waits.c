@@ -9,6 +9,7 @@
 enum {
     MUTEX_CONTENDED = 2,
     MUTEX_KINDS = 3 | 128 | 256 | 512, /* the four types; shared; with and without elision */
+    MAX_MANAGERS = 256,                /* of one frame */
     GIL_GLANCES = 20,
     GIL_GLANCE_INTERVAL = 100, /* microseconds */
 };
@@ -126,14 +127,54 @@ static void name_lock(const struct search *search, struct wait *wait)
     }
 }
 
+static uint64_t lock_of_condition(struct heap *heap, uint64_t condition)
+{
+    return heap_attribute(heap, condition, "_lock") ?: heap_attribute(heap, condition, "_Condition__lock");
+}
+
 /* Condition.wait() lets go of the lock in the middle of the block. */
 static uint64_t lock_let_go(struct heap *heap, const struct raw_frame *frame)
 {
     if (!g_str_has_suffix(frame->code->file, "threading.py") || !g_str_has_suffix(frame->code->name, "wait"))
         return 0;
 
-    uint64_t self = frame_variable(heap, place_of(frame), "self"), lock = heap_attribute(heap, self, "_lock");
-    return lock ? lock : heap_attribute(heap, self, "_Condition__lock");
+    return lock_of_condition(heap, frame_variable(heap, place_of(frame), "self"));
+}
+
+static void add_managers_of_generator(const struct search *search, uint64_t generator, GArray *managers)
+{
+    uint64_t frame = frame_of_generator(search->heap, generator);
+    g_autoptr(GArray) addresses = g_array_new(FALSE, FALSE, sizeof frame);
+    g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(struct raw_frame));
+    struct raw_stack stack = {.frames = frames};
+
+    g_array_append_val(addresses, frame);
+    if (frame &&
+        read_frames_at(search->observer->reader, search->heap->view,
+                       search->observer->rosters[0]->main_interpreter, addresses, &stack) &&
+        frames->len) {
+        g_autoptr(GArray) more = frame_managers(search->heap, place_of(raw_frame_at(&stack, 0)));
+
+        g_array_append_vals(managers, more->data, more->len);
+    }
+}
+
+/* A Condition stands for its lock, and a @contextmanager for the blocks that its generator has entered. */
+static GArray *entered_by(const struct search *search, const struct raw_frame *frame)
+{
+    struct heap *heap = search->heap;
+    GArray *managers = frame_managers(heap, place_of(frame));
+
+    for (guint i = 0; i < MIN(managers->len, MAX_MANAGERS); i++) {
+        uint64_t manager = word_in(managers, i);
+        const char *type = heap_type_of(heap, manager)->name;
+
+        if (g_str_equal(type + (*type == '_'), "Condition"))
+            g_array_index(managers, uint64_t, i) = lock_of_condition(heap, manager);
+        else if (g_str_equal(type + (*type == '_'), "GeneratorContextManager"))
+            add_managers_of_generator(search, heap_attribute(heap, manager, "gen"), managers);
+    }
+    return managers;
 }
 
 static void find_blocks(const struct search *search, struct wait *wait)
@@ -142,7 +183,7 @@ static void find_blocks(const struct search *search, struct wait *wait)
     uint64_t let_go = wait->lock.inner;
 
     for (guint i = 0; i < stack->frames->len; i++) {
-        g_autoptr(GArray) managers = frame_managers(search->heap, place_of(raw_frame_at(stack, i)));
+        g_autoptr(GArray) managers = entered_by(search, raw_frame_at(stack, i));
 
         if (!let_go)
             let_go = lock_let_go(search->heap, raw_frame_at(stack, i));

@@ -70,6 +70,7 @@ TEST_EVERY_PYTHON(deadlocks, of_plain_locks_are_only_probable)
     cr_expect(json_is_null(at(process, "threads", "a", "waits_for", "owner")));
     cr_expect_str_eq(json_shown(at(process, "threads", "a", "waits_for", "inside_with")),
                      format("[%s]", json_shown(at(process, "threads", "b", "tid"))));
+    with_cycle(start_target(interpreter, "deadlocks.py", "wrapped"), "probable_deadlocks", "lock", "lock");
 }
 
 TEST_EVERY_PYTHON(deadlocks, go_through_logging_conditions_and_joins)
@@ -101,9 +102,11 @@ TEST_PYTHONS_FROM_3_8(deadlocks, are_not_claimed_for_waits_that_can_end)
     cr_expect(json_is_true(at(process, "threads", "b", "waits_for", "timed")));
     expect_no_cycle(process);
 
-    process = settled(start_target(interpreter, "deadlocks.py", "let_go"), "lock", "lock");
-    cr_expect_str_eq(json_shown(at(process, "threads", "b", "waits_for", "inside_with")), "[]");
-    expect_no_cycle(process);
+    for (const char *const *entered = WORDS("lock", "condition"); *entered; entered++) {
+        process = settled(start_target(interpreter, "deadlocks.py", "let_go", *entered), "lock", "lock");
+        cr_expect_str_eq(json_shown(at(process, "threads", "b", "waits_for", "inside_with")), "[]");
+        expect_no_cycle(process);
+    }
 
     process = dump_until(start_target(interpreter, "deadlocks.py", "abandoned"), "rlock",
                          WORDS("threads", "a", "waits_for", "kind"));

@@ -1,4 +1,5 @@
 """Threads that wait for each other in the way that the argument names, beside 20 idle workers."""
+import contextlib
 import ctypes
 import os
 import socket
@@ -44,6 +45,19 @@ def locks():
     global left, right
     left, right = threading.Lock(), threading.Lock()
     start_pair(left, right)
+
+
+def wrapped():
+    """One plain lock is inside a Condition, and the other behind a generator."""
+    condition, lock = threading.Condition(threading.Lock()), threading.Lock()
+
+    @contextlib.contextmanager
+    def holding():
+        with lock:
+            yield
+
+    background(cross, condition, holding(), name="a")
+    background(cross, holding(), condition, name="b")
 
 
 def logging():
@@ -131,7 +145,7 @@ def let_go():
     condition = threading.Condition(inner)
 
     def wait_inside():
-        with outer, inner:
+        with outer, condition if "condition" in sys.argv else inner:
             arrived.append(None)
             condition.wait()
 
