@@ -5,6 +5,7 @@
 enum {
     BLIND_PAGES = 64,  /* copied from a stack that the maps do not have yet */
     HANDLER_PAGES = 8, /* of an alternate signal stack */
+    MAX_OVERFLOW = 1 << 20,
 };
 
 static void reserve(struct snapshot *snapshot, size_t size)
@@ -91,6 +92,22 @@ static bool is_within_bounds(const struct snapshot *snapshot, uint64_t sp)
     return sp >= snapshot->floor && sp < snapshot->top;
 }
 
+static bool copy_mapping(struct snapshot *snapshot, const struct process *process, const struct maps *maps,
+                         uint64_t sp)
+{
+    return (is_within_bounds(snapshot, sp) || find_bounds(snapshot, maps, sp)) &&
+           copy_to_top(snapshot, process, sp);
+}
+
+/* A stack that has overflowed ends a little above its pointer. */
+static uint64_t end_of_overflowed(const struct maps *maps, uint64_t sp)
+{
+    for (const struct mapping *mapping = maps->mappings; mapping < maps->mappings + maps->count; mapping++)
+        if (mapping->writable && mapping->start - sp < MAX_OVERFLOW)
+            return mapping->start;
+    return 0;
+}
+
 void snapshot_take(struct snapshot *snapshot, const struct process *process, const struct maps *maps,
                    const struct register_set *registers)
 {
@@ -100,9 +117,11 @@ void snapshot_take(struct snapshot *snapshot, const struct process *process, con
     snapshot->handler_size = 0;
     if (!is_within_bounds(snapshot, sp))
         sp = copy_handler_stack(snapshot, process, sp);
-    if (!(is_within_bounds(snapshot, sp) || find_bounds(snapshot, maps, sp)) ||
-        !copy_to_top(snapshot, process, sp))
-        copy_while_mapped(snapshot, process, sp);
+    if (copy_mapping(snapshot, process, maps, sp))
+        return;
+    copy_while_mapped(snapshot, process, sp);
+    if (!snapshot->size && !copy_mapping(snapshot, process, maps, end_of_overflowed(maps, sp)))
+        snapshot->size = 0;
 }
 
 void snapshot_clear(struct snapshot *snapshot)

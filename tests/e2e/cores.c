@@ -7,6 +7,8 @@
 
 #include "support/dumps.h"
 
+#define VALUES "tests/targets/values.py"
+
 /* Thread stacks and malloc's arenas would make a core large. */
 static struct child *start_small(const char *interpreter, const char *script, const char *argument)
 {
@@ -67,24 +69,23 @@ Test(cores, has_the_same_tasks)
 
 /* The kernel's own core where it writes one into the working directory; elsewhere gdb's, of the same crash.
  */
-static const char *crash(const char *interpreter)
+static const char *crash(const char *interpreter, const char *target, const char *how)
 {
     const char *pattern = read_file("/proc/sys/kernel/core_pattern");
-    const char *script = keep(g_canonicalize_filename("tests/targets/values.py", NULL)),
-               *directory = scratch("crash");
+    const char *script = keep(g_canonicalize_filename(target, NULL)), *directory = scratch(how);
     struct rlimit limit;
 
     cr_assert(getrlimit(RLIMIT_CORE, &limit) == 0 && mkdir(directory, 0700) == 0);
     interpreter = keep(g_canonicalize_filename(interpreter, NULL));
     if (!strpbrk(pattern, "|/@") && *pattern != '\n' && limit.rlim_max == RLIM_INFINITY)
         cr_assert_eq(
-            run(WORDS("env", "-C", directory, "prlimit", "--core=unlimited", interpreter, script, "crash"))
+            run(WORDS("env", "-C", directory, "prlimit", "--core=unlimited", interpreter, script, how))
                 .status,
             128 + SIGSEGV);
     else
         run(WORDS("env", "-C", directory, "gdb", "-nx", "-batch", "-readnever", "-iex",
                   "set debuginfod enabled off", "-ex", "run", "-ex", "gcore", "--args", interpreter, script,
-                  "crash"));
+                  how));
 
     g_autoptr(GDir) listing = g_dir_open(directory, 0, NULL);
     const char *name = g_dir_read_name(listing);
@@ -94,7 +95,7 @@ static const char *crash(const char *interpreter)
 
 static void of_a_crash_has_the_signal_and_the_values(const char *interpreter)
 {
-    const char *core = crash(interpreter);
+    const char *core = crash(interpreter, VALUES, "crash");
     const json_t *process = dump_json("-l", "--core", core), *thread = at(process, "threads", "MainThread");
 
     cr_expect_str_eq(text_at(process, "core", "signal", "name"), "SIGSEGV");
@@ -113,6 +114,18 @@ ON_PYTHON(cores, of_a_crash_has_the_signal_and_the_values, 3_13, "3.13")
 ON_PYTHON(cores, of_a_crash_has_the_signal_and_the_values, 3_14t, "3.14t")
 /* clang-format on */
 
+Test(cores, of_a_stack_overflow_has_its_native_frames)
+{
+    for (const char *const *where = WORDS("main", "thread"); *where; where++) {
+        const char *core = crash(python("3.10"), "tests/targets/overflow.py", *where);
+        const json_t *frames = at(dump_json("--core", core), "threads", "deep", "frames");
+
+        cr_expect_not_null(at(frames, "descend"), "%s", *where);
+        cr_expect_not_null(at(frames, "map_next"), "%s", *where);
+        cr_expect_gt(json_array_size(frames), 1000, "%s", *where);
+    }
+}
+
 static void expect_refusal(struct outcome outcome, const char *cause)
 {
     cr_expect_eq(outcome.status, 2);
@@ -130,7 +143,7 @@ static uint64_t notes_at(int fd, uint64_t *size)
 
 Test(cores, that_is_cut_short_gives_what_it_can)
 {
-    const char *core = crash(python("3.13"));
+    const char *core = crash(python("3.13"), VALUES, "crash");
     int fd = open(core, O_RDWR);
     uint64_t size = lseek(fd, 0, SEEK_END), notes_size, notes = notes_at(fd, &notes_size);
 
@@ -157,7 +170,7 @@ Test(cores, from_elsewhere_needs_the_same_build)
 
     cr_assert_eq(run(WORDS("cp", program, moved)).status, 0);
 
-    const char *core = crash(moved);
+    const char *core = crash(moved, VALUES, "crash");
     cr_assert_eq(run(WORDS("install", "-D", moved, format("%s%s", root, moved))).status, 0);
     cr_assert_eq(unlink(moved), 0);
     expect_refusal(pyframetop("dump", "--core", core), "with --exe");
