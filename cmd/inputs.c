@@ -19,6 +19,12 @@ struct profile *inputs_load_profile(const char *path, struct load *load, GError 
     return profile;
 }
 
+bool inputs_check_timed(const char *path, const struct profile *profile, const char *options, GError **error)
+{
+    return !profile_read_facts(profile)->untimed ||
+           fail(error, "%s holds only totals, with no times or thread states. Leave out %s", path, options);
+}
+
 struct summary *inputs_load_summary(const char *path, GError **error)
 {
     bool cut_short = false;

@@ -11,3 +11,6 @@ struct summary *inputs_load_summary(const char *path, GError **error);
 
 /* What to call it in a title; safe to print. Free it. */
 char *inputs_name(const char *path);
+
+/* Fails, blaming `options`, if the file has no times or thread states. */
+bool inputs_check_timed(const char *path, const struct profile *profile, const char *options, GError **error);

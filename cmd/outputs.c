@@ -158,11 +158,10 @@ bool outputs_write(const struct outputs *outputs, const struct document *documen
 void outputs_warn_if_empty(const struct document *document)
 {
     size_t count;
-    const struct sample *samples = profile_samples(document->profile, &count);
 
-    for (size_t i = 0; i < count; i++)
-        if (selection_takes_state(document->selection, samples[i].state))
-            return;
+    if (selection_takes_any(document->selection, document->profile))
+        return;
+    profile_samples(document->profile, &count);
     if (!count)
         fputs("pyframetop: there are no samples to show\n", stderr);
     else if (document->selection->gil)

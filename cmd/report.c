@@ -108,11 +108,9 @@ static struct profile *load_input(const struct report *report, const char *path,
 
     if (!profile)
         return NULL;
-    if (profile_facts(profile)->untimed && (by_time || report->selection.gil)) {
-        fail(error, "%s holds only totals, with no times or thread states. Leave out %s", path,
-             by_time ? "--from and --to" : "--gil");
+    if ((by_time || report->selection.gil) &&
+        !inputs_check_timed(path, profile, by_time ? "--from and --to" : "--gil", error))
         return NULL;
-    }
     return g_steal_pointer(&profile);
 }
 

@@ -125,8 +125,6 @@ static bool show_view(struct top *top, struct session *session, struct relay *re
 
     if (!terminal_open(error))
         return false;
-    if (relay)
-        relay_hold(relay);
     session_on_stop(session, terminal_stop, NULL);
     feed_run(session, &(struct feed_options){NS_PER_S, true, top->target.sampling.native, terminal_wake},
              live_run, &live);
@@ -161,6 +159,8 @@ static bool show_target(struct top *top, int *status, GError **error)
                  print_tables, top);
 
     bool is_shown = (top->batch || show_view(top, session, relay, error)) && check_written(top, error);
+    if (relay && !is_shown)
+        relay_release(relay);
     return session_finish(session, is_shown ? status : &(int){0}, is_shown ? error : NULL) && is_shown;
 }
 
@@ -172,6 +172,8 @@ static bool show_file(struct top *top, GError **error)
     struct load load = {.totals_only = top->batch};
 
     if ((top->source_directory && !sources) || !(profile = inputs_load_profile(top->files[0], &load, error)))
+        return false;
+    if (top->selection.gil && !inputs_check_timed(top->files[0], profile, "--gil", error))
         return false;
     top->history = history_of_recording(profile, top->selection.by_thread);
     if (top->batch) {

@@ -70,11 +70,14 @@ static bool write_profile(const struct live *live, const struct profile *profile
     CLEANUP(outputs_clear) struct outputs outputs = {.paths = g_strdupv((char *[]){(char *)path, NULL})};
     g_autofree char *title =
         options->pid ? g_strdup_printf("Process %d", options->pid) : g_strdup(options->title);
+    struct selection selection = display_selection(live->view);
     struct document document = {
-        .profile = profile, .selection = &options->selection, .title = title, .sources = options->sources};
+        .profile = profile, .selection = &selection, .title = title, .sources = options->sources};
 
     if (!format_of_path(path))
         return fail(error, "the name implies no format. End it in .html, .pb.gz, .svg, .folded or .txt");
+    /* The view shows waiting too. Where there is nothing else, that is what the user wants to keep. */
+    selection.idle |= !selection_takes_any(&selection, profile);
     if (!outputs_prepare(&outputs, "html", NULL, error))
         return false;
     if (options->sources && outputs_include(&outputs, html_write))

@@ -21,6 +21,7 @@ enum {
 struct relay {
     int ours, theirs; /* the ends of a pseudo-terminal */
     int spool, wakeup;
+    int lifeline; /* the heir takes over when this is closed */
     GThread *thread;
     atomic_bool is_released, is_ending;
     GMutex lock; /* for the spool and all below */
@@ -31,6 +32,7 @@ struct relay {
 void relay_free(struct relay *relay)
 {
     if (relay->thread) {
+        relay_release(relay);
         relay->is_ending = true;
         eventfd_write(relay->wakeup, 1);
         g_thread_join(relay->thread);
@@ -39,6 +41,7 @@ void relay_free(struct relay *relay)
     close_fd(&relay->theirs);
     close_fd(&relay->spool);
     close_fd(&relay->wakeup);
+    close_fd(&relay->lifeline);
     g_mutex_clear(&relay->lock);
     g_free(relay);
 }
@@ -109,13 +112,35 @@ static void *pass_all(void *data)
     return NULL;
 }
 
-/* Signals are the session's, which has yet to block them. */
-static void start_thread(struct relay *relay)
+/* What the command leaves behind, or the command itself if we are killed, would die of a terminal that has
+ * closed. So a process of ours passes on their output after our end, until the last of them lets go. */
+static G_NORETURN void be_heir(const struct relay *relay, int lifeline)
 {
+    char block[BLOCK];
+
+    close(relay->lifeline);
+    close(relay->theirs);
+    close(relay->spool);
+    ssize_t size = read(lifeline, block, 1);
+    fcntl(relay->ours, F_SETFL, 0);
+    while (size >= 0 && (size = read(relay->ours, block, sizeof block)) > 0)
+        size = write(STDOUT_FILENO, block, size);
+    _exit(0);
+}
+
+/* Signals are the session's, which has yet to block them. */
+static void start_passing(struct relay *relay)
+{
+    int ends[2] = {-1, -1};
     sigset_t all, before;
 
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, &before);
+    bool has_pipe = pipe2(ends, O_CLOEXEC) == 0;
+    relay->lifeline = ends[1];
+    if (has_pipe && fork() == 0)
+        be_heir(relay, ends[0]);
+    close_fd(&ends[0]);
     relay->thread = g_thread_new("relay", pass_all, relay);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
@@ -126,7 +151,7 @@ struct relay *relay_new(GError **error)
     struct termios modes;
     struct winsize size = {0};
 
-    *relay = (struct relay){-1, -1, .wakeup = eventfd(0, EFD_CLOEXEC), .is_released = true};
+    *relay = (struct relay){-1, -1, .wakeup = eventfd(0, EFD_CLOEXEC), .lifeline = -1};
     g_mutex_init(&relay->lock);
     relay->spool = output_file_nameless();
     if (relay->spool < 0) {
@@ -134,8 +159,7 @@ struct relay *relay_new(GError **error)
         return NULL;
     }
     tcgetattr(STDOUT_FILENO, &modes);
-    modes.c_oflag &= ~OPOST; /* the real terminal does that, */
-    modes.c_lflag &= ~ECHO;  /* and that */
+    modes.c_oflag &= ~OPOST; /* the real terminal does that */
     ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
     if (openpty(&relay->ours, &relay->theirs, NULL, &modes, &size) != 0) {
         fail(error, "cannot make a terminal for the command: %s. Use --batch", g_strerror(errno));
@@ -145,21 +169,8 @@ struct relay *relay_new(GError **error)
     fcntl(relay->ours, F_SETFD, FD_CLOEXEC);
     fcntl(relay->theirs, F_SETFD, FD_CLOEXEC);
     fcntl(relay->spool, F_SETFD, FD_CLOEXEC);
-    start_thread(relay);
+    start_passing(relay);
     return g_steal_pointer(&relay);
-}
-
-static void set_released(struct relay *relay, bool is_released)
-{
-    relay->is_released = is_released;
-    eventfd_write(relay->wakeup, 1);
-}
-
-void relay_hold(struct relay *relay)
-{
-    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&relay->lock);
-
-    set_released(relay, false);
 }
 
 char *relay_tail(struct relay *relay)
@@ -176,9 +187,7 @@ char *relay_tail(struct relay *relay)
 bool relay_send_line(struct relay *relay, const char *line)
 {
     g_autofree char *whole = g_strconcat(line, "\n", NULL);
-    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&relay->lock);
 
-    keep_block(relay, whole, (ssize_t)strlen(whole)); /* as the terminal would have echoed it */
     return write(relay->ours, whole, strlen(whole)) == (ssize_t)strlen(whole);
 }
 
@@ -186,12 +195,20 @@ void relay_release(struct relay *relay)
 {
     g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&relay->lock);
     char block[BLOCK];
+    struct termios modes;
 
+    if (relay->is_released)
+        return;
+    /* From now on the real terminal echoes. */
+    tcgetattr(relay->theirs, &modes);
+    modes.c_lflag &= ~ECHO;
+    tcsetattr(relay->theirs, TCSANOW, &modes);
     lseek(relay->spool, 0, SEEK_SET);
     for (ssize_t size; (size = read(relay->spool, block, sizeof block)) > 0;)
         print_block(block, size);
     if (relay->lost)
         fprintf(stderr, "pyframetop: %zu bytes of the command's output could not be kept in %s: %s\n",
                 relay->lost, g_get_tmp_dir(), g_strerror(relay->cause));
-    set_released(relay, true);
+    relay->is_released = true;
+    eventfd_write(relay->wakeup, 1);
 }

@@ -87,6 +87,17 @@ static stack_id regroup_stack(struct regrouping *work, const struct sample *samp
     return known->stack;
 }
 
+bool selection_takes_any(const struct selection *selection, const struct profile *profile)
+{
+    size_t count;
+    const struct sample *samples = profile_samples(profile, &count);
+
+    for (size_t i = 0; i < count; i++)
+        if (selection_takes_state(selection, samples[i].state))
+            return true;
+    return false;
+}
+
 struct profile *selection_apply(const struct selection *selection, const struct profile *profile)
 {
     g_autofree void *frames = new_id_table(profile_frame_count(profile));

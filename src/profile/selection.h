@@ -11,6 +11,7 @@ struct selection {
 };
 
 bool selection_takes_state(const struct selection *selection, uint8_t state);
+bool selection_takes_any(const struct selection *selection, const struct profile *profile);
 
 /* A new profile of the samples that count, with the same facts and thread ids. By function, each frame's
  * line is its function's first. By thread, each stack starts with two markers: its process and thread.

@@ -34,6 +34,15 @@ struct display *display_new(struct history *history, const struct display_option
     return view;
 }
 
+struct selection display_selection(const struct display *view)
+{
+    struct selection selection = view->options.selection;
+
+    selection.idle = view->scope.idle;
+    selection.gil = view->scope.gil;
+    return selection;
+}
+
 void display_forget_digest(struct display *view)
 {
     g_clear_pointer(&view->ranked, g_array_unref);

@@ -53,6 +53,9 @@ void display_ask(struct display *view, enum display_request request, const char 
                  const char *answer);
 const char *display_answer(const struct display *view);
 
+/* The one that it began with, as the keys have changed it. */
+struct selection display_selection(const struct display *view);
+
 /* Shows a message in the footer for a while. It may be any bytes. */
 void display_tell(struct display *view, const char *format, ...) G_GNUC_PRINTF(2, 3);
 

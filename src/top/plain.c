@@ -74,7 +74,7 @@ char *plain_table(const struct ledger *ledger, const struct selection *selection
                                columns_percent(digest, figures->total.wait).text, label->str);
     }
     if (digest->left_out_as_idle)
-        g_string_append_printf(out, "Left out: %s%% in threads that wait for work. --idle counts them.\n",
+        g_string_append_printf(out, "Left out: %s%% in idle threads. --idle counts them.\n",
                                columns_percent(digest, digest->left_out_as_idle).text);
     return g_string_free(g_string_append_c(out, '\n'), FALSE);
 }

@@ -124,6 +124,26 @@ Test(top, w_writes_a_recording_and_a_page_and_asks_before_it_replaces)
     await_screen("Not written: cannot write no/such/run.html");
 }
 
+Test(top, w_writes_waiting_if_the_view_counts_it_or_has_nothing_else)
+{
+    view_shop("", "");
+    press("w", "C-u", "cpu.folded", "Enter");
+    await_screen("Wrote .* cpu.folded");
+    cr_expect_eq(folded_count(read_file(scratch("cpu.folded")), "_worker"), 0);
+    press("i", "w", "C-u", "wall.folded", "Enter");
+    await_screen("Wrote .* wall.folded");
+    cr_expect_gt(folded_count(read_file(scratch("wall.folded")), "_worker"), 0);
+    press("q");
+    expect_restored(0);
+
+    struct child *sleeper = start_ready(WORDS(any_python(), "-uc", "def rest(): print(); input()\nrest()"));
+    type_line(format("$P -p %d", sleeper->pid));
+    await_screen(" py  rest");
+    press("w", "C-u", "rest.folded", "Enter");
+    await_screen("Wrote .* rest.folded");
+    cr_expect_gt(folded_count(read_file(scratch("rest.folded")), "rest"), 0);
+}
+
 Test(top, it_follows_the_size_of_the_terminal)
 {
     view_shop("", "");
@@ -211,8 +231,7 @@ Test(top, a_duration_ends_the_view_with_a_table)
 Test(top, a_commands_output_is_kept_off_the_view_and_printed_after_it)
 {
     const char *program =
-        "import sys, time\n"
-        "time.sleep(0.3)\n"
+        "import sys\n"
         "for i in range(1500): print('\\033[31mline', i, '\\033[0m', file=[sys.stdout, sys.stderr][i % 2])\n"
         "print(sys.stdout.isatty(), input('name? ').upper())\n"
         "sys.exit(3)\n";
@@ -247,6 +266,33 @@ Test(top, a_command_that_outlasts_the_view_gets_the_terminal)
     type_line("bye");
     await_screen("^bye\\nheard BYE$");
     expect_restored(3);
+}
+
+Test(top, what_a_command_leaves_behind_can_still_print)
+{
+    open_shell(80, 24);
+    write_file(scratch("leave.sh"), "mkfifo go; (read word <go; echo $word; echo $word) &\n");
+    type_line("$P -- sh leave.sh");
+    await_screen("ended with status 0");
+    press("q");
+    expect_restored(0);
+    type_line("echo heard >go");
+    await_screen("heard\\n(\\$ )?heard$");
+}
+
+Test(top, a_line_is_echoed_only_if_the_command_wants_that)
+{
+    open_shell(80, 24);
+    write_file(scratch("ask.sh"),
+               "echo name; read name; stty -echo; echo password; read word; echo ${#word}\n");
+    type_line("$P -- sh ask.sh");
+    await_screen("5 Output");
+    press("5");
+    await_screen("^name$");
+    press("Enter", "ada", "Enter");
+    await_screen("^ada\\npassword$");
+    press("Enter", "hunter2", "Enter");
+    await_screen("^password\\n7$");
 }
 
 Test(top, a_recording_has_the_same_pages)
@@ -382,6 +428,8 @@ Test(top, wrong_usage_is_explained)
     expect_contains(output_of(pyframetop("top", path)), "  work (app.py:12)\n");
     expect_refusal(pyframetop("top", path, path), "Give one of -p PID, -- COMMAND or a recording");
     expect_refusal(pyframetop("top", path, "-d", "1"), "Leave them out with a recording");
+    write_file(scratch("totals.folded"), "main;work 3\n");
+    expect_refusal(pyframetop("top", "--gil", scratch("totals.folded")), "Leave out --gil");
     expect_refusal(pyframetop("top", scratch("none.pb.gz")), "none.pb.gz");
     expect_refusal(pyframetop("top", "--source-dir", "."), "--source-dir is for a recording");
     expect_refusal(pyframetop("top", "--interval", "1ms"), "at least 100ms");
