@@ -9,12 +9,16 @@
 struct inheritance {
     const sigset_t *mask;
     int terminal;
+    sigset_t ignored; /* GLib gives some of them their default action back */
 };
 
 static void prepare_child(void *data)
 {
     const struct inheritance *inheritance = data;
 
+    for (int number = 1; number < NSIG; number++)
+        if (sigismember(&inheritance->ignored, number) == 1)
+            signal(number, SIG_IGN);
     sigprocmask(SIG_SETMASK, inheritance->mask, NULL);
     for (int fd = STDIN_FILENO; inheritance->terminal && fd <= STDERR_FILENO; fd++)
         if (isatty(fd))
@@ -26,10 +30,14 @@ int launch_start(char **command, const sigset_t *mask, int terminal, int *status
     const GSpawnFlags flags = G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_CHILD_INHERITS_STDIN |
                               G_SPAWN_LEAVE_DESCRIPTORS_OPEN;
     g_autoptr(GError) cause = NULL;
+    struct inheritance inheritance = {mask, terminal, {{0}}};
+    struct sigaction action;
     GPid pid;
 
-    if (g_spawn_async(NULL, command, NULL, flags, prepare_child, &(struct inheritance){mask, terminal}, &pid,
-                      &cause))
+    for (int number = 1; number < NSIG; number++)
+        if (sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_IGN)
+            sigaddset(&inheritance.ignored, number);
+    if (g_spawn_async(NULL, command, NULL, flags, prepare_child, &inheritance, &pid, &cause))
         return pid;
     *status = cause->code == G_SPAWN_ERROR_NOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_EXECUTE;
     fail(error, "%s. %s", cause->message,
@@ -38,13 +46,13 @@ int launch_start(char **command, const sigset_t *mask, int terminal, int *status
     return 0;
 }
 
-void launch_forward(int pid, const siginfo_t *signal)
+void launch_forward(int pid, const siginfo_t *signal, bool went_to_group)
 {
     /* A hang-up is the exception: the terminal sends it to the leader of the session alone. */
     bool is_ours_alone =
         signal->si_code != SI_KERNEL || (signal->si_signo == SIGHUP && getsid(0) == getpid());
 
-    if (is_ours_alone && signal->si_pid != pid)
+    if (is_ours_alone && signal->si_pid != pid && !(went_to_group && getpgid(pid) == getpgrp()))
         kill(pid, signal->si_signo);
 }
 

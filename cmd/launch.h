@@ -10,8 +10,8 @@
  * Unless `terminal` is 0, it takes the place of those standard streams that are terminals. */
 int launch_start(char **command, const sigset_t *mask, int terminal, int *status, GError **error);
 
-/* Passes a signal on, unless it came from the terminal and so has reached the command already. */
-void launch_forward(int pid, const siginfo_t *signal);
+/* Passes a signal on, unless it has reached the command already: from the terminal, or through our group. */
+void launch_forward(int pid, const siginfo_t *signal, bool went_to_group);
 
 /* Whether it has ended; if so, `status` is its own. */
 bool launch_has_ended(int pid, int *status);

@@ -10,6 +10,7 @@
 #include "hang.h"
 #include "jit_report.h"
 #include "launch.h"
+#include "witness.h"
 
 #define CLEAR_LINE "\r\033[K"
 
@@ -17,6 +18,7 @@ struct session {
     struct sampler *sampler;
     int pid;
     bool launched;
+    struct witness witness;
     const struct target_options *target;
     int64_t end, hung_at; /* on the monotonic clock */
     bool has_hung, interrupted;
@@ -26,8 +28,9 @@ struct session {
     void *stop_data;
 };
 
-static void choose_signals(sigset_t *signals, bool launched)
+static void choose_signals(sigset_t *signals, const struct target_options *target)
 {
+    static const int for_command[] = {SIGQUIT, SIGUSR2, SIGALRM, SIGPWR, SIGTTIN, SIGTTOU};
     struct sigaction hangup;
 
     sigemptyset(signals);
@@ -38,10 +41,14 @@ static void choose_signals(sigset_t *signals, bool launched)
     /* Under nohup. */
     if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
         sigaddset(signals, SIGHUP);
-    if (launched) {
-        sigaddset(signals, SIGQUIT);
-        sigaddset(signals, SIGUSR2);
-    }
+    if (!target->command)
+        return;
+    for (size_t i = 0; i < G_N_ELEMENTS(for_command); i++)
+        sigaddset(signals, for_command[i]);
+    for (int number = SIGRTMIN; number <= SIGRTMAX; number++)
+        sigaddset(signals, number);
+    if (!target->terminal) /* else it is the view's */
+        sigaddset(signals, SIGWINCH);
 }
 
 void session_suspend(void)
@@ -55,15 +62,20 @@ void session_suspend(void)
     sigprocmask(SIG_BLOCK, &stop, NULL);
 }
 
-static void pass_on(const struct session *session, const siginfo_t *signal)
+static void pass_on(struct session *session, const siginfo_t *signal)
 {
+    /* The terminal has stopped a command that used it from the background. The shell sees only us. */
+    bool stops =
+        signal->si_signo == SIGTSTP ||
+        (signal->si_code == SI_KERNEL && (signal->si_signo == SIGTTIN || signal->si_signo == SIGTTOU));
+
     /* Whoever stops us alone will continue us alone, or kill us, and the command would stay stopped. */
-    if (session->launched && signal->si_signo != SIGUSR1 && signal->si_signo != SIGTSTP)
-        launch_forward(session->pid, signal);
+    if (session->launched && signal->si_signo != SIGUSR1 && !stops)
+        launch_forward(session->pid, signal, witness_got(&session->witness, signal->si_signo));
     /* Ctrl-Z takes effect only here, where we hold no thread. */
-    if (signal->si_signo == SIGTSTP && session->stop)
+    if (stops && session->stop)
         session->stop(session->stop_data);
-    else if (signal->si_signo == SIGTSTP)
+    else if (stops)
         session_suspend();
 }
 
@@ -94,6 +106,7 @@ static void wait_for_command(struct session *session, int *status)
             pass_on(session, &signal);
         end_if_hung(session);
     }
+    witness_end(&session->witness);
     if (session->has_hung)
         *status = EXIT_HUNG;
 }
@@ -104,15 +117,19 @@ struct session *session_start(const struct target_options *target, int *status, 
     sigset_t inherited, blocked;
 
     session->launched = target->command;
-    choose_signals(&session->signals, session->launched);
+    choose_signals(&session->signals, target);
     sigprocmask(SIG_BLOCK, NULL, &inherited);
     blocked = session->signals;
     attach_block_signals(&blocked);
+    if (session->launched)
+        session->witness = witness_start();
     session->pid = session->launched
                        ? launch_start(target->command, &inherited, target->terminal, status, error)
                        : target->pid;
-    if (!session->pid)
+    if (!session->pid) {
+        witness_end(&session->witness);
         return NULL;
+    }
     session->target = target;
     session->hung_at = target->hang_timeout ? clock_now() + target->hang_timeout : INT64_MAX;
     /* Only now, or the command would inherit this. A failed write is reported where it is made. */

@@ -1,7 +1,11 @@
 /* A command that we start keeps its streams, signals and exit status. */
+#include <jansson.h>
 #include <signal.h>
 
+#include "support/faults.h"
+#include "support/profiles.h"
 #include "support/pythons.h"
+#include "support/tmux.h"
 
 #define RECORD "record", "-o", scratch("out.folded"), "--"
 #define SPIN_THEN(rest) (SPIN rest)
@@ -55,6 +59,53 @@ Test(launch, a_signal_to_us_reaches_it_once)
     cr_expect_str_eq(outcome.out, "");
     cr_expect_eq(outcome.status, 3);
     cr_expect_gt(folded_count(read_file(scratch("out.folded")), "spin"), 0);
+}
+
+Test(launch, it_keeps_the_signals_that_were_ignored)
+{
+    const char *ignore = "trap '' HUP INT TERM PIPE USR1;", *show = "grep SigIgn /proc/self/status";
+
+    cr_expect_str_eq(in_shell(format("%s $P record -o out.folded -- %s", ignore, show)).out,
+                     in_shell(format("%s %s", ignore, show)).out);
+}
+
+/* Real-time signals queue, so a second one cannot hide in the first. The last tells that all have been passed
+ * on. */
+Test(launch, a_signal_to_the_whole_group_reaches_it_once)
+{
+    const char *program =
+        "import signal\n"
+        "awaited = [signal.SIGRTMIN, signal.SIGRTMIN + 1, signal.SIGALRM, signal.SIGWINCH]\n"
+        "signal.pthread_sigmask(signal.SIG_BLOCK, awaited)\n"
+        "print('ready', flush=True)\n"
+        "while True: print(awaited.index(signal.sigwait(awaited)), flush=True)";
+    struct child *profiler =
+        start_in_own_group(WORDS(built("pyframetop"), RECORD, any_python(), "-c", program));
+
+    read_line(profiler);
+    for (int round = 0; round < 4; round++) {
+        kill(round % 2 ? profiler->pid : -profiler->pid, SIGRTMIN);
+        cr_expect_str_eq(read_line(profiler), "0");
+        kill(profiler->pid, SIGRTMIN + 1);
+        cr_assert_str_eq(read_line(profiler), "1");
+    }
+    kill(profiler->pid, SIGALRM);
+    cr_expect_str_eq(read_line(profiler), "2");
+    kill(profiler->pid, SIGWINCH);
+    cr_expect_str_eq(read_line(profiler), "3");
+    kill(profiler->pid, SIGTERM);
+    cr_expect_eq(finish(profiler).status, 128 + SIGTERM);
+}
+
+Test(launch, one_that_reads_the_terminal_from_the_background_stops_the_job)
+{
+    tmux_start(80, 24);
+    type_line(format("set -b; $P record -o out.folded -- %s -c 'print(input().upper())' &", any_python()));
+    await_screen("Stopped");
+    type_line("fg");
+    await_screen("fg\\n.*record");
+    type_line("heard");
+    await_screen("^HEARD$");
 }
 
 Test(launch, it_runs_to_its_end_after_the_duration)
