@@ -134,14 +134,13 @@ bool site_is_named(struct site *site)
     return g_atomic_int_get(&site->named);
 }
 
-bool site_find_symbol(struct site *site, uint64_t *start)
+bool site_find_symbol(struct site *site, struct symbol *symbol)
 {
     struct names *names = g_atomic_pointer_get(&site->object->state->names);
-    struct symbol symbol;
 
-    if (names)
-        *start = names_find_symbol(names, site->address, &symbol) ? symbol.start : 0;
-    else if (!site->asked)
+    if (!names || !names_find_symbol(names, site->address, symbol))
+        *symbol = (struct symbol){0};
+    if (!names && !site->asked)
         ask(site);
     return names;
 }

@@ -133,6 +133,7 @@ static struct object *add_object(struct objects *objects, char *key, const struc
     object->name = g_path_get_basename(object->path);
     object->is_interpreter = origin->is_interpreter;
     object->starts_threads = origin->is_interpreter || starts_threads(object->name);
+    object->has_greenlets = g_str_has_prefix(object->name, "_greenlet.");
     object->fingerprint_at = find_fingerprint(elf);
     object->state = g_new(struct object_state, 1);
     *object->state = (struct object_state){

@@ -29,6 +29,7 @@ struct object {
     char *name; /* of the file */
     bool is_interpreter;
     bool starts_threads; /* the C library, or the launcher of a shared interpreter */
+    bool has_greenlets;
     /* Some bytes at this address of the file tell it from others; 0 if it is not ELF. */
     uint64_t fingerprint_at;
     struct object_state *state;
@@ -71,9 +72,9 @@ struct site *object_site(struct object *object, uint64_t address);
 /* Never waits. If the names are not there yet, starts the search. */
 bool site_is_named(struct site *site);
 
-/* Where the site's symbol starts, or 0 if it has none. Never waits: false, and starts the loading, if the
+/* The site's symbol, all zero if it has none. Never waits: false, and starts the loading, if the
  * object's symbols are not there yet. */
-bool site_find_symbol(struct site *site, uint64_t *start);
+bool site_find_symbol(struct site *site, struct symbol *symbol);
 
 /* Whether stacks leave out a named site. What a stripped interpreter's nameless functions do is unknown: one
  * is shown if the time is spent in it, and is otherwise taken for plumbing. */

@@ -204,12 +204,13 @@ static enum found_by step_by_code(struct walk *walk, uint64_t function)
 
 static enum found_by step_in_object(struct walk *walk, struct site *site)
 {
-    uint64_t bias = native_frame_address(walk->frame) - site->address, start;
+    uint64_t bias = native_frame_address(walk->frame) - site->address;
+    struct symbol symbol;
 
     if (site->row.kind != ROW_NONE)
         return step_by_row(walk, &site->row, bias, site->function ? bias + site->function : 0);
-    if (site_find_symbol(site, &start))
-        return step_by_code(walk, start ? bias + start : 0);
+    if (site_find_symbol(site, &symbol))
+        return step_by_code(walk, symbol.start ? bias + symbol.start : 0);
     walk->needs_names = true;
     return FOUND_NOTHING;
 }
@@ -298,6 +299,17 @@ static bool is_outermost(struct walk *walk, const struct site *site)
            arch_is_newborn(code, &walk->registers);
 }
 
+/* Greenlets take turns on one stack. What lies above the frame that began one is another's. */
+static bool begins_greenlet(struct walk *walk, struct site *site)
+{
+    struct symbol symbol;
+
+    if (!site->object->has_greenlets)
+        return false;
+    walk->needs_names = !site_find_symbol(site, &symbol);
+    return symbol.name && strstr(symbol.name, "g_initialstub");
+}
+
 static struct native_frame *add_frame(GArray *frames, const struct walk *walk, struct site *site)
 {
     const struct register_set *registers = &walk->registers;
@@ -328,8 +340,10 @@ static enum unwind_result walk_stack(struct walk walk, GArray *frames)
             break;
 
         struct native_frame *frame = walk.frame = add_frame(frames, &walk, site);
-        if (site && is_outermost(&walk, site))
+        if (site && (is_outermost(&walk, site) || begins_greenlet(&walk, site)))
             return UNWIND_COMPLETE;
+        if (walk.needs_names)
+            break;
         walk.caller_interrupted = false;
 
         enum found_by found_by = site ? step_in_object(&walk, site) : step_in_generated_code(&walk);
@@ -350,7 +364,9 @@ static enum unwind_result walk_stack(struct walk walk, GArray *frames)
 /* What lies above the outermost frame, such as the environment, need not be copied again. */
 static void learn_extent(struct code_map *map, struct snapshot *stack, const GArray *frames, bool complete)
 {
-    uint64_t end = complete ? g_array_index(frames, struct native_frame, frames->len - 1).sp : 0;
+    const struct native_frame *last =
+        complete ? &g_array_index(frames, struct native_frame, frames->len - 1) : NULL;
+    uint64_t end = !last ? 0 : last->site->object->has_greenlets ? stack->top : last->sp;
 
     if (!stack->top || !complete)
         code_map_refresh(map, stack->top ? NS_PER_S : 20 * NS_PER_MS);
