@@ -106,6 +106,10 @@ static bool is_compiler(struct site_frames *frames, struct site *site)
         return known;
 
     bool is = compilers_include(frames->options.compilers, site->object->name, site->places->name);
+    for (const struct place *place = site->places;
+         !is && frames->options.compilers && place < site->places + site->place_count; place++)
+        is = compilers_include(frames->options.compilers, place->path ?: site->object->name,
+                               place->name ?: "");
     g_hash_table_insert(frames->is_compiler, site, GINT_TO_POINTER(is));
     return is;
 }

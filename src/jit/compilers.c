@@ -44,15 +44,24 @@ static bool matches(const char *place_pattern, const char *function_pattern, con
     return matches_end(function_pattern, function, '.') && matches_end(place_pattern, place, '/');
 }
 
+static bool names_a_file(const char *pattern)
+{
+    static const char *const suffixes[] = {".c", ".cc", ".cpp", ".cxx", ".h", ".hpp", ".rs"};
+    bool names = strchr(pattern, '/') || strstr(pattern, ".py") || strstr(pattern, ".so");
+
+    for (size_t i = 0; i < G_N_ELEMENTS(suffixes); i++)
+        names |= g_str_has_suffix(pattern, suffixes[i]);
+    return names;
+}
+
 /* FUNCTION, PLACE or PLACE:FUNCTION. A C++ name has colons too, so every reading is tried. */
 static bool matches_user_pattern(const char *pattern, const char *place, const char *function)
 {
     const char *colon = strchr(pattern, ':');
     g_autofree char *before = colon ? g_strndup(pattern, colon - pattern) : NULL;
-    bool names_a_file = strchr(pattern, '/') || strstr(pattern, ".py") || strstr(pattern, ".so");
 
     return matches("*", pattern, place, function) ||
-           (names_a_file && matches(pattern, "*", place, function)) ||
+           (names_a_file(pattern) && matches(pattern, "*", place, function)) ||
            (colon && matches(before, colon + 1, place, function));
 }
 

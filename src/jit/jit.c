@@ -28,6 +28,7 @@ struct jit {
     void *states[SOURCE_COUNT];
     struct regions regions;
     bool patient, present, has_traces;
+    bool has_run; /* since the last search on a tick */
     int64_t now, searched_at;
     unsigned calm_stops;
     GHashTable *calls;      /* how often each was seen running without the GIL */
@@ -144,8 +145,10 @@ void jit_tick(struct jit *jit, int64_t now, bool any_ran)
                                            : IDLE_SEARCH_INTERVAL;
 
     jit->now = now;
-    if ((!any_ran && !jit->awaited.length) || now < jit->searched_at + interval)
+    jit->has_run |= any_ran;
+    if ((!jit->has_run && !jit->awaited.length) || now < jit->searched_at + interval)
         return;
+    jit->has_run = false;
     search(jit, false);
     if (jit->awaited.length)
         look_for_late_names(jit, LATE_NAMES_PER_SEARCH);

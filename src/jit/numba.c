@@ -7,10 +7,11 @@
 
 #define MANGLED "_ZN"
 
-/* Each name ends in a tag that holds a serial number: B2v7. */
+/* Each name ends in a tag that holds a serial number: B2v7. A generator's step has its type instead. */
 bool numba_made(const char *symbol)
 {
-    return fnmatch("*" MANGLED "*B[2-9]v[0-9]*", symbol, 0) == 0;
+    return fnmatch("*" MANGLED "*B[2-9]v[0-9]*", symbol, 0) == 0 ||
+           fnmatch("*" MANGLED "*4nextE*generator_28*", symbol, 0) == 0;
 }
 
 /* Such as cfunc._ZN... and __gufunc__._ZN... */

@@ -41,6 +41,7 @@ static const char *parse_hex(const char *text, uint64_t *value)
 }
 
 struct within {
+    const struct perf_map *map;
     struct announcement inner;
     size_t root_length;
 };
@@ -49,16 +50,21 @@ static bool is_enclosing_function(const struct announcement *outer, const void *
 {
     const struct within *within = data;
     const char *name = outer->what;
+    const char *inner = within->inner.what;
 
-    return within->inner.start + within->inner.size <= outer->start + outer->size &&
-           !strncmp(name, within->inner.what, within->root_length) && !name[within->root_length];
+    if (within->inner.start + within->inner.size > outer->start + outer->size ||
+        strncmp(name, inner, within->root_length) != 0 || name[within->root_length])
+        return false;
+    /* The bare name again is a safepoint with nothing inlined, where the function has others. */
+    return inner[within->root_length] ||
+           (within->inner.start > outer->start && g_hash_table_contains(within->map->inlined, name));
 }
 
 static const struct announcement *enclosing_function(const struct perf_map *map, struct announcement inner)
 {
-    struct within within = {inner, inline_chain_link(inner.what)};
+    struct within within = {map, inner, inline_chain_link(inner.what)};
 
-    if (!((char *)inner.what)[within.root_length])
+    if (!((char *)inner.what)[within.root_length] && !g_hash_table_size(map->inlined))
         return NULL;
     return announced_find_such(map->ranges, inner.start, is_enclosing_function, &within);
 }

@@ -217,7 +217,9 @@ bool arch_analyze_prologue(const uint8_t *code, size_t size, struct prologue *pr
     *prologue = (struct prologue){.rule = arch_rule_for_size(WORD), .size = WORD};
     while (decode(&cursor, &instruction) && follow(&instruction, prologue, &by_copy))
         continue;
-    prologue->is_whole |= !cursor_left(&cursor) || instruction.opcode == 0xe8 /* call */;
+    /* A direct or an indirect call. */
+    prologue->is_whole |= !cursor_left(&cursor) || instruction.opcode == 0xe8 ||
+                          (instruction.opcode == 0xff && (cursor_uint(&cursor, 1) >> 3 & 7) == 2);
 
     bool has_frame_pointer = by_copy.cfa_register == ARCH_FP && by_copy.cfa_offset == 2 * WORD;
     bool use_copy = prologue->size_varies || has_frame_pointer;

@@ -168,6 +168,19 @@ Test(perf_map, notices_a_jit_that_starts_during_the_run)
     expect_among(report(recording(), "-f", "folded"), "", ";count down_\\[j]$", 98);
 }
 
+Test(perf_map, notices_a_jit_in_whose_first_code_the_thread_sleeps)
+{
+    struct child *target = start_scenario("appears_asleep");
+    struct child *profiler = start_pyframetop("record", "-p", target->pid_text, "-o", recording());
+
+    await_samples();
+    send_line(target, "");
+    await_gain("outer", 20);
+    finish_recording(profiler, "outer");
+    cr_expect_geq(folded_count(report(recording(), "-i", "-f", "folded"), "appears_asleep [^;]*;outer_\\[j]"),
+                  20);
+}
+
 Test(perf_map, generated_code_calls_and_is_called)
 {
     expect_stack("nested", CALLER "outer_\\[j];inner_\\[j]$");
@@ -178,6 +191,7 @@ Test(perf_map, generated_code_calls_and_is_called)
 Test(perf_map, claims_inlining_only_as_far_as_it_is_known)
 {
     expect_stack("between_safepoints", CALLER "a_\\[j];b_\\[i];c_\\[i];\\[inlined: unknown]$");
+    expect_stack("between_plain_safepoints", CALLER "a_\\[j];\\[inlined: unknown]$");
     expect_stack("operator", CALLER "ptr::operator->_\\[j];get_\\[i]$");
 }
 

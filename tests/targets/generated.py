@@ -2,6 +2,7 @@
 import ctypes
 import mmap
 import os
+import select
 import struct
 import sys
 import threading
@@ -109,6 +110,13 @@ def between_safepoints():
     call_forever(Counter(base + 0x100))
 
 
+def between_plain_safepoints():
+    base = place(b"", COUNT_DOWN)
+    entries = [(0, 0x300, "a"), (0x40, 1, "a->b"), (0x80, 1, "a"), (0x200, 1, "a"), (0x240, 1, "a->b")]
+    announce("".join("%x %x %s\n" % (base + offset, size, name) for offset, size, name in entries))
+    call_forever(Counter(base + 0x100))
+
+
 def first(counter):
     counter(10000000)
 
@@ -154,6 +162,16 @@ def appears():
     base = place(COUNT_DOWN)
     announce("%x 6 count down\n" % base)
     Counter(base)(1 << 60)
+
+
+def appears_asleep():
+    """Is busy until it is told to sleep, in the first code that it generates."""
+    ready()
+    while not select.select([sys.stdin], [], [], 0)[0]:
+        in_python(1000000)
+    base = place(CALL_RSI)
+    announce("%x 9 outer\n" % base)
+    ctypes.CFUNCTYPE(None, ctypes.c_long, ctypes.c_void_p)(base)(4000000000, ctypes.CDLL(None).usleep)
 
 
 def through(callee):

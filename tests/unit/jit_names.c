@@ -69,6 +69,7 @@ Test(jit_names, numba_symbols_become_python_names)
 
     cr_expect(numba_made(kernel) && !numba_is_wrapper(kernel));
     cr_expect(numba_made(for_c) && numba_is_wrapper(for_c));
+    cr_expect(numba_made("_ZN8__main__3gen4nextE25int64_20generator_28f_29"));
     cr_expect(!numba_made("_ZN4llvm5Value4nameB5cxx11Ev"));
     cr_expect_str_eq(keep(numba_python_name(kernel)), "pkg.mod.my_face");
     cr_expect_str_eq(keep(numba_python_name(for_c)), "kernel");
@@ -77,7 +78,7 @@ Test(jit_names, numba_symbols_become_python_names)
 
 Test(jit_names, compilers_are_matched_by_place_and_function)
 {
-    char *extra[] = {"Emitter::*", "mine/codegen.py", "libjit.so:lower", NULL};
+    char *extra[] = {"Emitter::*", "mine/codegen.py", "libjit.so:lower", "*.cpp", NULL};
 
     cr_expect(
         compilers_include(NULL, "/x/torch/_dynamo/convert_frame.py", "_compile.<locals>.compile_inner"));
@@ -88,5 +89,6 @@ Test(jit_names, compilers_are_matched_by_place_and_function)
     cr_expect(compilers_include(extra, "libx.so", "Emitter::emit"));
     cr_expect(compilers_include(extra, "/srv/mine/codegen.py", "anything"));
     cr_expect(compilers_include(extra, "libjit.so", "lower"));
+    cr_expect(compilers_include(extra, "/src/emit.cpp", "anything"));
     cr_expect(!compilers_include(extra, "libother.so", "lower"));
 }
