@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
@@ -105,9 +106,10 @@ bool draft_begin(struct draft *draft, const char *path, GError **error)
     draft->hidden = g_steal_pointer(&hidden);
     if (old.st_mode) {
         /* If it cannot keep its group, it must not be opened to ours. */
-        bool same_owners = fchown(draft->fd, old.st_uid, old.st_gid) == 0;
+        bool same_group =
+            fchown(draft->fd, old.st_uid, old.st_gid) == 0 || fchown(draft->fd, -1, old.st_gid) == 0;
 
-        fchmod(draft->fd, old.st_mode & (same_owners ? 0777 : 0707));
+        fchmod(draft->fd, old.st_mode & (same_group ? 0777 : 0707));
     }
     return true;
 }
@@ -120,6 +122,21 @@ bool draft_publish(struct draft *draft, GError **error)
         return fail(error, "cannot replace %s: %s. The output is in %s", draft->path, g_strerror(errno),
                     hidden);
     return true;
+}
+
+bool draft_restore(const struct draft *draft, GError **error)
+{
+    CLEANUP(draft_end) struct draft copy = NO_DRAFT;
+    struct stat status;
+
+    if (draft->fd < 0 || fstat(draft->fd, &status) != 0 || status.st_nlink)
+        return true;
+    if (!draft_begin(&copy, draft->path, error))
+        return false;
+    for (off_t done = 0; done < status.st_size;)
+        if (sendfile(copy.fd, draft->fd, &done, status.st_size - done) <= 0)
+            return output_file_failed(draft->path, errno, error);
+    return draft_publish(&copy, error);
 }
 
 void draft_end(struct draft *draft)

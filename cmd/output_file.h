@@ -20,6 +20,9 @@ bool draft_begin(struct draft *draft, const char *path, GError **error);
 /* Gives it its name, replacing any file there. `fd` stays open. */
 bool draft_publish(struct draft *draft, GError **error);
 
+/* Publishes it again if it has been deleted since. */
+bool draft_restore(const struct draft *draft, GError **error);
+
 /* Closes it, and deletes it unless it was published. */
 void draft_end(struct draft *draft);
 

@@ -185,6 +185,17 @@ static void append(struct recorder *recorder, struct segment *segment, const GBy
     }
 }
 
+/* A command that cleans its build directory may have taken our file along. */
+static void restore_recordings(struct recorder *recorder, const struct segment *segment)
+{
+    for (size_t i = 0; segment->paths[i]; i++) {
+        GError *error = NULL;
+
+        draft_restore(&segment->drafts[i], &error);
+        keep_error(recorder, error);
+    }
+}
+
 /* The second thread. */
 static void write_job(void *data, void *context)
 {
@@ -196,6 +207,8 @@ static void write_job(void *data, void *context)
         recorder->backlog -= job->piece->len;
         g_clear_pointer(&job->piece, g_byte_array_unref);
     }
+    if (job->step > RECORDER_SNAPSHOT)
+        restore_recordings(recorder, job->segment);
     /* Snapshots asked for faster than they are written are one snapshot. */
     if (job->step > RECORDER_SNAPSHOT ||
         (job->step == RECORDER_SNAPSHOT && !g_thread_pool_unprocessed(recorder->converter)))
