@@ -40,7 +40,9 @@ static bool compile(const char *option, char **patterns, GRegex **regex, GError 
     if (!patterns)
         return true;
 
-    g_autofree char *any = g_strjoinv("|", patterns);
+    /* In groups, so that one's (?i) is not the next one's. */
+    g_autofree char *joined = g_strjoinv(")|(?:", patterns);
+    g_autofree char *any = patterns[1] ? g_strconcat("(?:", joined, ")", NULL) : g_strdup(joined);
 
     *regex = g_regex_new(any, 0, 0, error);
     g_prefix_error(error, "%s takes a regular expression; put \\ before a literal ( [ or *. ", option);
@@ -114,20 +116,28 @@ static struct profile *load_input(const struct report *report, const char *path,
     return g_steal_pointer(&profile);
 }
 
+/* Those with a rate are brought to one first, so that the order of the files does not matter. */
 static struct profile *load_inputs(const struct report *report, GError **error)
 {
-    g_autoptr(Profile) all = load_input(report, report->inputs[0], error);
+    g_autoptr(Profile) rated = NULL, counted = NULL;
 
-    for (char **path = report->inputs + 1; all && *path; path++) {
+    for (char **path = report->inputs; *path; path++) {
         g_autoptr(Profile) next = load_input(report, *path, error);
 
         if (!next)
             return NULL;
-        if (!profile_facts(all)->period != !profile_facts(next)->period)
-            fputs("pyframetop: not every file has a rate, so their counts are added as they are\n", stderr);
-        profile_merge(all, next);
+
+        struct profile **like = profile_facts(next)->period ? &rated : &counted;
+        if (*like)
+            profile_merge(*like, next);
+        else
+            *like = g_steal_pointer(&next);
     }
-    return g_steal_pointer(&all);
+    if (rated && counted) {
+        fputs("pyframetop: not every file has a rate, so their counts are added as they are\n", stderr);
+        profile_merge(rated, counted);
+    }
+    return rated ? g_steal_pointer(&rated) : g_steal_pointer(&counted);
 }
 
 static char *make_title(char **inputs)

@@ -8,6 +8,7 @@
 
 #define SHORTEST_SLEEP (3 * NS_PER_US) /* going to sleep takes longer than this */
 #define SIGNAL_LATENCY NS_PER_MS
+#define SUSPENSION (200 * NS_PER_MS) /* no busy machine wakes us this late */
 
 struct sampler {
     struct sampling run;
@@ -110,16 +111,33 @@ static bool sleep_until(struct sampler *sampler, int64_t time, siginfo_t *signal
     return true;
 }
 
+/* Threads that stay as they are start new runs, so that none seems to span the gap. */
+static void pass_over_suspension(struct sampler *sampler)
+{
+    int64_t missed = sampler->run.due;
+
+    if (clock_now() - missed < MAX(SUSPENSION, 2 * sampler->run.facts.period))
+        return;
+    sampler->run.facts.dropped++;
+    schedule(sampler);
+    sampler->run.facts.suspended += sampler->run.start + sampler->slot * sampler->run.facts.period - missed;
+    family_for_each(sampler->family, subject_count_runs);
+}
+
 static enum sampler_stop sample_until(struct sampler *sampler, int64_t deadline, siginfo_t *signal)
 {
-    while (sleep_until(sampler, MIN(sampler->run.due, deadline), signal)) {
+    for (;;) {
+        bool is_due = sleep_until(sampler, MIN(sampler->run.due, deadline), signal);
+
+        pass_over_suspension(sampler);
+        if (!is_due)
+            return SAMPLER_SIGNAL;
         if (sampler->run.due >= deadline)
             return SAMPLER_DEADLINE;
         if (!tick(sampler, clock_now()))
             return SAMPLER_TARGET_ENDED;
         schedule(sampler);
     }
-    return SAMPLER_SIGNAL;
 }
 
 struct stretch {

@@ -37,9 +37,10 @@ struct tally *tally_new(bool cpu_measured)
 /* Ticks are dropped while the machine is busy, so a tick's worth is taken afresh for each stretch. */
 static double tick_time(const struct tally *tally, const struct run_facts *now)
 {
-    if (tally->cpu_measured && now->ticks > tally->facts.ticks)
-        return (double)(now->duration - tally->facts.duration) / (now->ticks - tally->facts.ticks) /
-               NS_PER_MS;
+    struct run_facts stretch = facts_since(*now, &tally->facts);
+
+    if (tally->cpu_measured && stretch.ticks)
+        return (double)(stretch.duration - stretch.suspended) / stretch.ticks / NS_PER_MS;
     return facts_sample_time(now) ? (double)facts_sample_time(now) / NS_PER_MS : 1;
 }
 

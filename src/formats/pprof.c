@@ -240,6 +240,7 @@ static void put_facts(struct pprof_encoder *encoder, bool finished)
         [FACTS_FLAGS] = finished * FLAG_FINISHED | facts->native * FLAG_NATIVE |
                         facts->approximate_lines * FLAG_APPROXIMATE_LINES | facts->untimed * FLAG_UNTIMED,
         [FACTS_REPEATS] = facts->repeats,
+        [FACTS_SUSPENDED] = facts->suspended,
     };
 
     numbers[FACTS_PYTHON] = pprof_tables_string(&encoder->tables, facts->python);
@@ -254,7 +255,7 @@ static void put_facts(struct pprof_encoder *encoder, bool finished)
         put_comment(encoder, "dropped", dropped);
     }
     pprof_put_number(encoder->tables.out, PROFILE_DURATION, facts->duration);
-    pprof_put_numbers(encoder->tables.out, PROFILE_FACTS, numbers, FACTS_REPEATS);
+    pprof_put_numbers(encoder->tables.out, PROFILE_FACTS, numbers, FACTS_LAST);
 }
 
 static void begin_piece(struct pprof_encoder *encoder, const struct profile *profile)

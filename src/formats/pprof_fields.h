@@ -92,6 +92,8 @@ enum facts_field {
     FACTS_JITS = 8,
     FACTS_EVAL_HOOK = 9,
     FACTS_REPEATS = 10,
+    FACTS_SUSPENDED = 11,
+    FACTS_LAST = FACTS_SUSPENDED,
 };
 
 enum facts_flag {

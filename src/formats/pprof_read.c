@@ -36,7 +36,7 @@ struct reader {
     struct profile *profile;
     struct pprof_names *names;
     struct pprof_parser *parser;
-    uint64_t numbers[PROFILE_DEFAULT_SAMPLE_TYPE + 1], facts[FACTS_REPEATS + 1], version;
+    uint64_t numbers[PROFILE_DEFAULT_SAMPLE_TYPE + 1], facts[FACTS_LAST + 1], version;
     struct value_type columns[MAX_COLUMNS], period_type;
     unsigned column_count, column; /* and the one that is read */
     double samples_per_unit, owed;
@@ -155,7 +155,7 @@ static bool take_field(struct reader *reader, const struct field *field, GError 
         sound = protobuf_get_numbers(field->bytes, reader->period_type.fields, VALUE_TYPE_UNIT);
     } else if (field->number == PROFILE_FACTS) {
         memset(reader->facts, 0, sizeof reader->facts);
-        sound = protobuf_get_numbers(field->bytes, reader->facts, FACTS_REPEATS);
+        sound = protobuf_get_numbers(field->bytes, reader->facts, FACTS_LAST);
     } else if (field->number < G_N_ELEMENTS(reader->numbers) && field->type == WIRE_VARINT) {
         reader->numbers[field->number] = field->value;
     } else {
@@ -263,6 +263,7 @@ static bool take_facts(const struct reader *reader, struct run_facts *facts, GEr
         .period = (int64_t)period,
         .sample_time = own[FACTS_SAMPLE_TIME],
         .paused = own[FACTS_PAUSED],
+        .suspended = MIN(own[FACTS_SUSPENDED], numbers[PROFILE_DURATION]),
         .ticks = own[FACTS_TICKS],
         .dropped = own[FACTS_DROPPED],
         .unwind_failures = own[FACTS_UNWIND_FAILURES],

@@ -16,6 +16,14 @@ static void join_names(char *names, size_t size, const char *more)
     }
 }
 
+/* A few dropped ticks are no reason to make up counts. */
+static bool have_one_rate(const struct run_facts *a, const struct run_facts *b)
+{
+    int64_t times[] = {facts_sample_time(a), facts_sample_time(b)};
+
+    return a->period == b->period && ABS(times[0] - times[1]) <= MIN(times[0], times[1]) / 20;
+}
+
 static struct run_facts merge_facts(const struct run_facts *a, const struct run_facts *b)
 {
     struct run_facts both = *a;
@@ -28,6 +36,7 @@ static struct run_facts merge_facts(const struct run_facts *a, const struct run_
     both.ticks += b->ticks;
     both.dropped += b->dropped;
     both.paused += b->paused;
+    both.suspended += b->suspended;
     both.unwind_failures += b->unwind_failures;
     both.repeats = MAX(a->repeats, b->repeats);
     both.native |= b->native;
@@ -38,7 +47,7 @@ static struct run_facts merge_facts(const struct run_facts *a, const struct run_
 
     if (!both.period) {
         both.ticks = both.sample_time = 0;
-    } else if (a->period == b->period && both.ticks) {
+    } else if (both.ticks && have_one_rate(a, b)) {
         double sampled = (double)facts_sample_time(a) * a->ticks + (double)facts_sample_time(b) * b->ticks;
 
         both.sample_time = (int64_t)(sampled / both.ticks);
@@ -52,7 +61,7 @@ static struct run_facts merge_facts(const struct run_facts *a, const struct run_
 static void restate(struct profile *profile, size_t first, size_t end, const struct run_facts *old,
                     const struct run_facts *new)
 {
-    bool scales = new->period && old->period != new->period;
+    bool scales = new->period && !have_one_rate(old, new);
     double scale = scales ? (double)facts_sample_time(old) / facts_sample_time(new) : 1, owed = 0.5;
     int64_t shift = old->start - new->start;
 

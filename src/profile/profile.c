@@ -256,10 +256,12 @@ int64_t facts_sample_time(const struct run_facts *facts)
 {
     if (facts->sample_time)
         return facts->sample_time;
+
+    int64_t sampled = facts->duration - facts->suspended;
     /* The last tick may be up to a period before the end. */
-    if (!facts->ticks || facts->duration / (int64_t)(facts->ticks + 1) <= facts->period)
+    if (!facts->ticks || sampled / (int64_t)(facts->ticks + 1) <= facts->period)
         return facts->period;
-    return facts->duration / (int64_t)facts->ticks;
+    return sampled / (int64_t)facts->ticks;
 }
 
 struct run_facts facts_since(struct run_facts facts, const struct run_facts *origin)
@@ -267,6 +269,7 @@ struct run_facts facts_since(struct run_facts facts, const struct run_facts *ori
     facts.start += origin->duration;
     facts.duration -= origin->duration;
     facts.paused -= origin->paused;
+    facts.suspended -= origin->suspended;
     facts.ticks -= origin->ticks;
     facts.dropped -= origin->dropped;
     facts.unwind_failures -= origin->unwind_failures;

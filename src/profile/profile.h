@@ -46,6 +46,7 @@ struct run_facts {
     int64_t period;      /* between ticks, as asked for */
     int64_t sample_time; /* set by merging; read it through facts_sample_time() */
     int64_t paused;      /* how long, in all, we held a thread stopped */
+    int64_t suspended;   /* how long, in all, we ourselves did not run: no sample stands for that */
     uint64_t ticks;      /* rounds of sampling done */
     uint64_t dropped;    /* ticks that came too late, and stacks that could not be read or verified */
     uint64_t unwind_failures;

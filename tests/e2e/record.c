@@ -6,6 +6,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/clock.h"
+#include "support/faults.h"
 #include "support/profiles.h"
 #include "support/pythons.h"
 
@@ -160,6 +162,33 @@ Test(record, every_leaves_no_gap_and_keep_bounds_the_files)
                    pid))
             .out,
         "3\nk-20000101T000000Z.txt\n");
+}
+
+Test(record, a_suspension_is_nobodys_time)
+{
+    struct child *recorder = start_recording(start_busy("1")->pid, false);
+
+    await_samples();
+    suspend(recorder);
+    g_usleep(2 * G_USEC_PER_SEC);
+    kill(recorder->pid, SIGCONT);
+    finish_recording(recorder, "spin");
+
+    struct run_facts facts = facts_of(recording());
+    cr_expect_lt(facts_sample_time(&facts) * (int64_t)facts.ticks, facts.duration - 3 * NS_PER_S / 2);
+}
+
+Test(record, a_recording_that_is_deleted_meanwhile_is_put_back)
+{
+    const char *recording = scratch("run.pb.gz");
+    struct child *recorder = start_pyframetop("record", "-p", start_busy("1")->pid_text, "-o", recording);
+
+    wait_for_ticks(recording, 50);
+    cr_assert_eq(unlink(recording), 0);
+    kill(recorder->pid, SIGINT);
+
+    struct outcome outcome = finish(recorder);
+    expect_contains(outcome.err, format(" %ld samples", count_in(recording, "")));
 }
 
 Test(record, a_failed_run_spares_old_files)

@@ -1,5 +1,10 @@
 /* Selecting, merging and reading, through the command line. */
+#include <jansson.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include "base/clock.h"
+#include "support/hosts.h"
 #include "support/profiles.h"
 
 static const char *example(void)
@@ -43,6 +48,7 @@ Test(report, focuses_and_ignores)
     cr_expect_eq(samples_in(file, "--focus", "^work"), 27);
     cr_expect_eq(samples_in(file, "--focus", "libblas", "--focus", "_\\[j\\]"), 9);
     cr_expect_eq(samples_in(file, "--focus", "app.py:12", "--ignore", "\\[gc"), 19);
+    cr_expect_eq(samples_in(file, "--focus", "(?i)^WORK", "--ignore", "(?i)none", "--ignore", "WORK"), 27);
     expect_refusal(pyframetop("report", file, "--focus", "("), "--focus takes a regular expression");
 }
 
@@ -107,6 +113,36 @@ Test(report, weighs_different_rates_by_time)
 
     cr_expect_eq(folded_count(folded, "^main"), 310);
     cr_expect_eq(folded_count(folded, "^fast"), 1);
+}
+
+Test(report, weighs_by_the_rates_that_were_reached_in_any_order)
+{
+    struct profile *halved = example_profile();
+    const char *counts = scratch("counts.folded");
+
+    profile_facts(halved)->duration *= 2;
+    write_file(counts, "other 7\n");
+
+    const char *full = example(), *half = save(halved, "half.pb.gz");
+    cr_expect_eq(samples_in(full, half), 3 * 31);
+    cr_expect_eq(samples_in(counts, half, full), 3 * 31 + 7);
+}
+
+Test(report, replacing_anothers_file_keeps_it_open_to_the_group)
+{
+    const char *shared = scratch("team/out.txt");
+    struct stat status;
+
+    need_root();
+    cr_assert(mkdir(scratch("team"), 0) == 0 && chmod(scratch("team"), 0777) == 0);
+    write_file(shared, "old");
+    write_file(scratch("in.folded"), "work 1\n");
+    cr_assert(chown(shared, 0, 65534) == 0 && chmod(shared, 0664) == 0 &&
+              chmod(scratch("in.folded"), 0644) == 0);
+    look_as_ordinary_user();
+    output_of(look("report", scratch("in.folded"), "-o", shared));
+    cr_expect(stat(shared, &status) == 0 && (status.st_mode & 0777) == 0664);
+    expect_contains(read_file(shared), "work");
 }
 
 Test(report, folded_input_keeps_labels_kinds_and_threads)
