@@ -6,7 +6,7 @@
 #include "compare/function_key.h"
 #include "compare/statistics.h"
 
-#define MAIN_CALLERS 0.8 /* of a function's time; fewer speak only for themselves */
+#define ROUNDING 0.015 /* of a function's time, in a snapshot's percentages */
 
 enum {
     ROUNDS = 32
@@ -28,17 +28,20 @@ enum place {
     PLACES,
 };
 
-/* All in parts of one function's total time. */
+/* Of one function. */
 struct placing {
-    double in_tree[PLACES]; /* as far as the summary has the paths */
+    double in_tree[PLACES]; /* the parts of its total time, as far as the summary has the paths */
     double known[PLACES];   /* with what follows from its callers */
-    double called, passed_on[PLACES];
+    double wall_time, passed_on[PLACES];
 };
 
-static double part_of(const struct summary *summary, uint32_t function, enum clock_kind clock, double time)
+static double total_time(const struct summary *summary, uint32_t function, enum clock_kind clock)
 {
-    double total = summary_mean(summary, function, clock, EXTENT_TOTAL) * summary->runs->len;
+    return summary_mean(summary, function, clock, EXTENT_TOTAL) * summary->runs->len;
+}
 
+static double part(double time, double total)
+{
     return total > 0 ? time / total : 0;
 }
 
@@ -52,37 +55,41 @@ static void place_paths(const struct summary *summary, const bool *matched, enum
 
         passes_match[i] = passes_match[node->parent] || matched[node->function];
         placings[node->function].in_tree[passes_match[node->parent] ? INSIDE : OUTSIDE] +=
-            part_of(summary, node->function, clock, node->time[clock]);
+            part(node->time[clock], total_time(summary, node->function, clock));
     }
 }
 
-/* Each round reaches one call further from the paths of the tree. A function's minor callers, which the
- * summary lacks, are taken to be like its main ones. */
+/* How much of a call is surely in that place. If its caller is also elsewhere, the call may be all of that.
+ */
+static double time_in_place(const struct summary_call *call, const struct placing *caller, enum place place)
+{
+    double elsewhere = MAX(1 - caller->known[place], caller->known[!place]);
+
+    return !caller->known[!place] && elsewhere < ROUNDING
+               ? call->time
+               : MAX(call->time - elsewhere * caller->wall_time, 0);
+}
+
+/* Each round reaches one call further from the paths of the tree. */
 static void place_calls(const struct summary *summary, const bool *matched, struct placing *placings)
 {
-    g_autofree double *parts = g_new(double, summary->calls->len + 1);
-
-    for (uint32_t i = 0; i < summary->calls->len; i++) {
-        const struct summary_call *call = summary_call(summary, i);
-
-        parts[i] = part_of(summary, call->callee, CLOCK_WALL, call->time);
-        placings[call->callee].called += parts[i];
-    }
+    for (uint32_t i = 0; i < summary->functions->len; i++)
+        placings[i].wall_time = total_time(summary, i, CLOCK_WALL);
     for (int round = 0; round < ROUNDS; round++) {
         for (struct placing *own = placings; own < placings + summary->functions->len; own++)
             for (int place = 0; place < PLACES; place++) {
-                double passed_on = own->passed_on[place] / CLAMP(own->called, MAIN_CALLERS, 1);
-
-                own->known[place] = MIN(MAX(own->in_tree[place], passed_on), 1);
+                own->known[place] =
+                    MIN(MAX(own->in_tree[place], part(own->passed_on[place], own->wall_time)), 1);
                 own->passed_on[place] = 0;
             }
         for (uint32_t i = 0; i < summary->calls->len; i++) {
             const struct summary_call *call = summary_call(summary, i);
+            double *passed_on = placings[call->callee].passed_on;
 
-            for (int place = 0; place < PLACES; place++)
-                placings[call->callee].passed_on[place] +=
-                    parts[i] *
-                    (matched[call->caller] ? place == INSIDE : placings[call->caller].known[place]);
+            if (matched[call->caller])
+                passed_on[INSIDE] += call->time;
+            for (int place = 0; place < PLACES && !matched[call->caller]; place++)
+                passed_on[place] += time_in_place(call, &placings[call->caller], place);
         }
     }
 }

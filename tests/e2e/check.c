@@ -111,6 +111,18 @@ Test(check, a_budget_adds_up_matches_that_are_too_small_for_the_tree)
                   "too rare for a snapshot");
 }
 
+Test(check, a_budget_is_not_decided_by_a_wrapper_that_matches_share_with_others)
+{
+    g_autoptr(GString) program = g_string_new("main;other 2000\nmain;wrapper;io 5000\n");
+
+    for (int i = 0; i < 60; i++)
+        g_string_append_printf(program, "main;parse_%d;wrapper;parse_word;work 50\n", i);
+    expect_contains(expect_status(pyframetop("check", snapshot_of("wrapped.json", program->str), "--budget",
+                                             "parse_*<45%"),
+                                  0, "INCONCLUSIVE"),
+                    "too rare");
+}
+
 Test(check, a_file_of_budgets_may_come_from_windows)
 {
     write_file(scratch("rules"), "\xef\xbb\xbf"
