@@ -104,10 +104,12 @@ static struct span value_after(const char *sign)
 /* What follows the name, if that is a secret's and a pair or an option begins with it. */
 static struct span secret_of_pair(struct span name)
 {
-    const char *sign = name.end + (g_str_has_prefix(name.end, "\\'") ? 2 : *name.end == '"');
+    const char *sign = name.end;
     bool is_option = *name.start == '-' && *sign == ' ';
 
-    sign = skip_blanks(sign + (*sign == ']'));
+    while (*sign == '"' || *sign == ']' || g_str_has_prefix(sign, "\\'") || g_str_has_prefix(sign, "\\\\"))
+        sign = next_character(sign);
+    sign = skip_blanks(sign);
     if (*sign != '=' && *sign != ':' && (!is_option || *sign == '-'))
         return (struct span){0};
 
@@ -130,22 +132,25 @@ static struct span secret_of_url(const char *authority)
     return end ? (struct span){colon && colon < end ? colon + 1 : authority, end} : (struct span){0};
 }
 
+/* One value may run into the name of the next secret, so each is looked for in the text as it was. */
 void secret_mask_inside(GString *text)
 {
-    for (const char *at = text->str; *at;) {
-        struct span name = {at, at};
+    g_autofree char *original = g_strdup(text->str);
+    const char *copied = original;
 
+    g_string_truncate(text, 0);
+    for (struct span name = {original, original}; *name.start; name.start = name.end) {
         while (is_in_name(*name.end))
             name.end++;
 
         struct span secret =
             g_str_has_prefix(name.end, "://") ? secret_of_url(name.end + 3) : secret_of_pair(name);
-        at = name.end > at ? name.end : next_character(at);
-        if (secret.end > secret.start) {
-            gssize place = secret.start - text->str;
-
-            g_string_insert(g_string_erase(text, place, secret.end - secret.start), place, SECRET_MASK);
-            at = text->str + place + strlen(SECRET_MASK);
-        }
+        if (secret.end > secret.start && secret.start > copied)
+            g_string_append(g_string_append_len(text, copied, secret.start - copied), SECRET_MASK);
+        if (secret.end > secret.start && secret.end > copied)
+            copied = secret.end;
+        if (name.end == name.start)
+            name.end = next_character(name.end);
     }
+    g_string_append(text, copied);
 }

@@ -50,7 +50,7 @@ static void write_integer(struct writer *writer, struct integer integer)
     while (integer.magnitude /= 10);
 }
 
-/* With the fewest digits that give the same number back, and an exponent where Python writes one. */
+/* Rounded as far as it still gives the same number back, with an exponent where Python writes one. */
 static void write_float(struct writer *writer, uint64_t bits, const char *plus, const char *if_whole)
 {
     char text[G_ASCII_DTOSTR_BUF_SIZE], format[8];

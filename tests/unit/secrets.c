@@ -35,6 +35,9 @@ Test(secrets, inside_text)
         {"postgres://u:a/b@h/db", "postgres://u:<masked>@h/db"},
         {"http://[::1]:80/a@b http://h:port/", "http://[::1]:80/a@b http://h:port/"},
         {"the password is wrong\\", "the password is wrong\\"},
+        {"auth=none Cookie: a=1; sid=x", "auth=<masked> <masked>"},
+        {"key=\"C:\\\\\" password=\"x\"", "key=\"<masked>\"<masked>\""},
+        {"{\"body\": \"{\\\\\"pin\\\\\": \\\\\"1\\\\\"}\"}", "{\"body\": \"{\\\\\"pin\\\\\": <masked>"},
         {"key=", "key="},
         {"://", "://"},
     };
