@@ -159,7 +159,8 @@ struct relay *relay_new(GError **error)
         return NULL;
     }
     tcgetattr(STDOUT_FILENO, &modes);
-    modes.c_oflag &= ~OPOST; /* the real terminal does that */
+    modes.c_oflag &= ~OPOST; /* the real terminal does that, */
+    modes.c_lflag &= ~ECHO;  /* and that */
     ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
     if (openpty(&relay->ours, &relay->theirs, NULL, &modes, &size) != 0) {
         fail(error, "cannot make a terminal for the command: %s. Use --batch", g_strerror(errno));
@@ -187,7 +188,9 @@ char *relay_tail(struct relay *relay)
 bool relay_send_line(struct relay *relay, const char *line)
 {
     g_autofree char *whole = g_strconcat(line, "\n", NULL);
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&relay->lock);
 
+    keep_block(relay, "\n", 1); /* the line itself may be a password */
     return write(relay->ours, whole, strlen(whole)) == (ssize_t)strlen(whole);
 }
 
@@ -195,14 +198,9 @@ void relay_release(struct relay *relay)
 {
     g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&relay->lock);
     char block[BLOCK];
-    struct termios modes;
 
     if (relay->is_released)
         return;
-    /* From now on the real terminal echoes. */
-    tcgetattr(relay->theirs, &modes);
-    modes.c_lflag &= ~ECHO;
-    tcsetattr(relay->theirs, TCSANOW, &modes);
     lseek(relay->spool, 0, SEEK_SET);
     for (ssize_t size; (size = read(relay->spool, block, sizeof block)) > 0;)
         print_block(block, size);

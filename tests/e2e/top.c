@@ -280,17 +280,14 @@ Test(top, what_a_command_leaves_behind_can_still_print)
     await_screen("heard\\n(\\$ )?heard$");
 }
 
-Test(top, a_line_is_echoed_only_if_the_command_wants_that)
+Test(top, a_line_for_the_command_is_not_kept_with_its_output)
 {
     open_shell(80, 24);
-    write_file(scratch("ask.sh"),
-               "echo name; read name; stty -echo; echo password; read word; echo ${#word}\n");
+    write_file(scratch("ask.sh"), "printf password; read word; echo ${#word}\n");
     type_line("$P -- sh ask.sh");
     await_screen("5 Output");
     press("5");
-    await_screen("^name$");
-    press("Enter", "ada", "Enter");
-    await_screen("^ada\\npassword$");
+    await_screen("^password$");
     press("Enter", "hunter2", "Enter");
     await_screen("^password\\n7$");
 }
