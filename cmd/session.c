@@ -121,15 +121,14 @@ struct session *session_start(const struct target_options *target, int *status, 
     sigprocmask(SIG_BLOCK, NULL, &inherited);
     blocked = session->signals;
     attach_block_signals(&blocked);
-    if (session->launched)
-        session->witness = witness_start();
     session->pid = session->launched
                        ? launch_start(target->command, &inherited, target->terminal, status, error)
                        : target->pid;
-    if (!session->pid) {
-        witness_end(&session->witness);
+    if (!session->pid)
         return NULL;
-    }
+    /* Only now, or it could witness a signal that the command never got. */
+    if (session->launched)
+        session->witness = witness_start();
     session->target = target;
     session->hung_at = target->hang_timeout ? clock_now() + target->hang_timeout : INT64_MAX;
     /* Only now, or the command would inherit this. A failed write is reported where it is made. */

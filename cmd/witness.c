@@ -44,17 +44,30 @@ void witness_end(struct witness *witness)
     witness->pid = 0;
 }
 
-bool witness_got(struct witness *witness, int signal)
+/* Nothing takes a signal from it, so another takes its place. */
+static void collect(struct witness *witness)
 {
-    g_usleep(SENDER_PATIENCE_US);
-
     g_autofree char *status = witness->pid ? procfs_read(witness->pid, "status", NULL) : NULL;
-    const char *pending = status ? strstr(status, PENDING) : NULL;
-    if (!pending || !(g_ascii_strtoull(pending + strlen(PENDING), NULL, 16) >> (signal - 1) & 1))
-        return false;
+    const char *line = status ? strstr(status, PENDING) : NULL;
+    uint64_t pending = line ? g_ascii_strtoull(line + strlen(PENDING), NULL, 16) : 0;
+
+    if (!pending)
+        return;
 
     struct witness next = witness_start();
+    next.seen = witness->seen | pending;
     witness_end(witness);
     *witness = next;
-    return true;
+}
+
+bool witness_got(struct witness *witness, int signal)
+{
+    uint64_t bit = UINT64_C(1) << (signal - 1);
+
+    g_usleep(SENDER_PATIENCE_US);
+    collect(witness);
+
+    bool got = witness->seen & bit;
+    witness->seen &= ~bit;
+    return got;
 }

@@ -3,14 +3,16 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 
 struct witness {
-    int pid;   /* 0 if there is none */
-    int input; /* it ends when this is closed, so also if we are killed */
+    int pid;       /* 0 if there is none */
+    int input;     /* it ends when this is closed, so also if we are killed */
+    uint64_t seen; /* by those before it, and not yet asked for */
 };
 
 struct witness witness_start(void);
 void witness_end(struct witness *witness);
 
-/* Whether it got that signal too. It then forgets all. */
+/* Whether it got that signal too. Each is told once. */
 bool witness_got(struct witness *witness, int signal);
