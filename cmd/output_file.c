@@ -90,6 +90,15 @@ static bool find_old_file(const char *path, char **real_path, struct stat *old, 
     return true;
 }
 
+/* If it cannot keep its group, it must not be opened to ours. */
+static void take_permissions(const struct draft *draft, const struct stat *old)
+{
+    bool same_group =
+        fchown(draft->fd, old->st_uid, old->st_gid) == 0 || fchown(draft->fd, -1, old->st_gid) == 0;
+
+    fchmod(draft->fd, old->st_mode & (same_group ? 0777 : 0707));
+}
+
 bool draft_begin(struct draft *draft, const char *path, GError **error)
 {
     struct stat old = {0};
@@ -104,13 +113,8 @@ bool draft_begin(struct draft *draft, const char *path, GError **error)
     if (draft->fd < 0)
         return output_file_failed(path, errno, error);
     draft->hidden = g_steal_pointer(&hidden);
-    if (old.st_mode) {
-        /* If it cannot keep its group, it must not be opened to ours. */
-        bool same_group =
-            fchown(draft->fd, old.st_uid, old.st_gid) == 0 || fchown(draft->fd, -1, old.st_gid) == 0;
-
-        fchmod(draft->fd, old.st_mode & (same_group ? 0777 : 0707));
-    }
+    if (old.st_mode)
+        take_permissions(draft, &old);
     return true;
 }
 
@@ -129,10 +133,14 @@ bool draft_restore(const struct draft *draft, GError **error)
     CLEANUP(draft_end) struct draft copy = NO_DRAFT;
     struct stat status;
 
-    if (draft->fd < 0 || fstat(draft->fd, &status) != 0 || status.st_nlink)
+    if (draft->fd < 0 || fstat(draft->fd, &status) != 0 || status.st_nlink || access(draft->path, F_OK) == 0)
         return true;
+
+    g_autofree char *directory = g_path_get_dirname(draft->path);
+    g_mkdir_with_parents(directory, 0777);
     if (!draft_begin(&copy, draft->path, error))
         return false;
+    take_permissions(&copy, &status);
     for (off_t done = 0; done < status.st_size;)
         if (sendfile(copy.fd, draft->fd, &done, status.st_size - done) <= 0)
             return output_file_failed(draft->path, errno, error);

@@ -20,7 +20,7 @@ bool draft_begin(struct draft *draft, const char *path, GError **error);
 /* Gives it its name, replacing any file there. `fd` stays open. */
 bool draft_publish(struct draft *draft, GError **error);
 
-/* Publishes it again if it has been deleted since. */
+/* Publishes it again if it has been deleted since, and nothing has taken its place. */
 bool draft_restore(const struct draft *draft, GError **error);
 
 /* Closes it, and deletes it unless it was published. */

@@ -81,4 +81,7 @@ void filter_apply(const struct filter *filter, struct profile *profile)
             samples[kept++] = run;
     }
     profile_keep_samples(profile, kept);
+    /* A stretch of time is not a part of each run. */
+    if (filter->from || filter->to)
+        profile_facts(profile)->repeats = 0;
 }

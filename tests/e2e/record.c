@@ -180,15 +180,19 @@ Test(record, a_suspension_is_nobodys_time)
 
 Test(record, a_recording_that_is_deleted_meanwhile_is_put_back)
 {
-    const char *recording = scratch("run.pb.gz");
-    struct child *recorder = start_pyframetop("record", "-p", start_busy("1")->pid_text, "-o", recording);
+    const char *recording = scratch("out/run.pb.gz");
+    struct stat status;
 
+    cr_assert_eq(mkdir(scratch("out"), 0700), 0);
+
+    struct child *recorder = start_pyframetop("record", "-p", start_busy("1")->pid_text, "-o", recording);
     wait_for_ticks(recording, 50);
-    cr_assert_eq(unlink(recording), 0);
+    cr_assert(chmod(recording, 0640) == 0 && unlink(recording) == 0 && rmdir(scratch("out")) == 0);
     kill(recorder->pid, SIGINT);
 
     struct outcome outcome = finish(recorder);
     expect_contains(outcome.err, format(" %ld samples", count_in(recording, "")));
+    cr_expect(stat(recording, &status) == 0 && (status.st_mode & 0777) == 0640);
 }
 
 Test(record, a_failed_run_spares_old_files)
