@@ -22,16 +22,10 @@ static void leave_out(struct family *family, int pid, const GError *cause)
     startup_keep_most_telling(&family->failure, cause);
 }
 
-static void forget_children(struct subject *subject)
-{
-    subject->children_listed = INT64_MIN;
-}
-
 static void admit(struct family *family, struct process *process, int parent)
 {
     struct subject *subject = subject_new(family->sampling, process, parent);
 
-    forget_children(subject);
     g_ptr_array_add(family->subjects, subject);
     g_hash_table_add(family->members, GINT_TO_POINTER(process->pid));
 }
@@ -105,7 +99,7 @@ static bool find_python(void *data, GError **error)
 
         subject_search(subject, now);
         take_stock(family, subject, now);
-        forget_children(subject);
+        subject_forget_children(subject);
         admit_children(family, subject, now);
     }
     if (!family->any_observed)
@@ -162,7 +156,7 @@ static void dismiss(struct family *family, guint index)
         family->root = NULL;
     /* Whoever has it now was taken for a member when its parent's children were listed. */
     if (process_id_is_reused(subject->process))
-        family_for_each(family, forget_children);
+        family_for_each(family, subject_forget_children);
     g_hash_table_remove(family->members, GINT_TO_POINTER(subject->process->pid));
     g_ptr_array_remove_index(family->subjects, index);
 }

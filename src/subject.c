@@ -26,7 +26,13 @@ struct subject *subject_new(struct sampling *sampling, struct process *process, 
     subject->process = process;
     subject->parent = parent;
     subject->program_since = clock_now();
+    subject_forget_children(subject);
     return subject;
+}
+
+void subject_forget_children(struct subject *subject)
+{
+    subject->children_listed = INT64_MIN;
 }
 
 static void stop_observing(struct subject *subject)
@@ -157,6 +163,7 @@ static void begin_observing(struct subject *subject)
     for (const struct runtime *runtime = observer->runtime; runtime; runtime = runtime->next)
         note_version(&sampling->facts, runtime->version);
     g_clear_pointer(&subject->tasks, tasks_free);
+    subject_forget_children(subject);
     subject->was_observed = subject->program_was_observed = true;
 }
 
@@ -196,6 +203,7 @@ void subject_search(struct subject *subject, int64_t now)
     if (!subject->tasks) {
         subject->tasks = tasks_new(subject->process);
         tasks_relist(subject->tasks);
+        subject_forget_children(subject);
     }
 
     int divisor =

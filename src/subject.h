@@ -63,3 +63,7 @@ void subject_use_profile(struct subject *subject);
 
 /* The next tick finds the interpreter again, as after an exec. */
 void subject_restart(struct subject *subject);
+
+/* Has the children of all its threads listed again, as a new list of threads needs: that cannot tell which
+ * have run since the last time. */
+void subject_forget_children(struct subject *subject);

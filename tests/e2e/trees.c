@@ -102,6 +102,21 @@ Test(trees, the_child_of_a_thread_that_has_ended)
     cr_expect_geq(folded_count(recorded(finish(profiler)), "first"), FAIR_SHARE);
 }
 
+/* The first tick finds an interpreter that is starting, and by the second the thread is waiting for its
+ * child. */
+Test(trees, a_child_that_a_thread_made_before_the_first_sample_is_found)
+{
+    const char *program = "import _thread, os, time\n"
+                          "def child(): time.sleep(2); os._exit(0)\n"
+                          "def parent(): os.fork() or child(); os.wait(); os._exit(0)\n"
+                          "_thread.start_new_thread(parent, ()); time.sleep(60)";
+
+    cr_expect_gt(folded_count(recorded(pyframetop("record", "-r", "4", "-i", "-o", scratch("p.folded"), "--",
+                                                  any_python(), "-S", "-c", program)),
+                              "child"),
+                 0);
+}
+
 Test(trees, a_worker_is_followed_past_the_end_of_its_parent)
 {
     struct child *target = start_target(any_python(), "family.py", "outlived");
