@@ -207,7 +207,8 @@ static void update_names(struct observer *observer)
         if (observer->wishes & WISH_NATIVE && thread->task && !states->len &&
             observer->now >= thread->name_due)
             name_as_the_kernel_does(observer, thread);
-        if (!thread->python.stack.frames->len || observer->now < thread->name_due)
+        thread->may_be_renamed = thread->python.stack.frames->len && observer->now < thread->name_due;
+        if (!thread->python.stack.frames->len || thread->may_be_renamed)
             continue;
 
         const struct thread_state *state = &g_array_index(states, struct thread_state, states->len - 1);

@@ -21,6 +21,7 @@ struct observed_thread {
     struct task *task; /* NULL once it has ended */
     unsigned task_serial;
     int64_t name_due, name_interval;
+    bool may_be_renamed; /* it has run since its name was read */
     int64_t spare_until; /* it is not stopped before then */
     guint states_before; /* how many thread states it had at the last look */
     /* The sampler's own. */

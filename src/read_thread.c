@@ -265,8 +265,9 @@ void read_thread(struct observer *observer, struct observed_thread *thread)
                     (stack->holds_gil ? STATE_HOLDS_GIL : 0) |
                     (!stack->holds_gil && waits_for_gil(thread) ? STATE_WAITS_FOR_GIL : 0);
     if (thread->task) {
-        thread->task->has_run =
-            status != READ_OK || thread->activity.running || thread->python.native.worth_retrying;
+        /* The collection may be another thread's, and end while this one sleeps on. */
+        thread->task->has_run = status != READ_OK || thread->activity.running ||
+                                thread->python.native.worth_retrying || stack->in_finalizer;
         if (thread->activity.running)
             thread->task->last_ran = observer->now;
     }
@@ -277,7 +278,7 @@ bool read_thread_is_due(struct observer *observer, struct observed_thread *threa
     bool states_changed = thread->states_before != thread->python.states->len;
 
     thread->states_before = thread->python.states->len;
-    if (!thread->task || states_changed)
+    if (!thread->task || states_changed || (thread->may_be_renamed && observer->now >= thread->name_due))
         return true;
     if (!thread->python.states->len)
         return observer->wishes & WISH_NATIVE && thread->task->has_run;

@@ -1,6 +1,8 @@
 /* What we say of a frame or a thread is what the interpreter says. */
 #include "read_frames.h"
+#include "support/faults.h"
 #include "support/gather.h"
+#include "support/profiles.h"
 
 static void expect_same_frame(const json_t *ours, const json_t *theirs)
 {
@@ -135,6 +137,35 @@ TEST_EVERY_PYTHON(frames, a_finalizer_does_not_lend_the_collector_to_others)
                  folded);
     cr_expect_gt(folded_count(folded, "bystander"), 0);
     expect_none(folded, "bystander.*\\[gc\\]");
+}
+
+Test(frames, the_collector_does_not_stay_with_a_finalizer_that_sleeps_on)
+{
+    struct child *target = start_target(python("3.12"), "collector.py", "outlasted");
+    struct child *profiler = start_recording(target->pid, false);
+
+    await_samples();
+    send_line(target, "");
+    await_gain("rest", 200);
+    finish_recording(profiler, "rest");
+    cr_expect_gt(folded_count(report(recording(), "-i", "-f", "folded"), "^(?!.*\\[gc\\]).*Slow.__del__"),
+                 100);
+}
+
+Test(frames, a_thread_that_is_renamed_as_it_goes_to_sleep_gets_its_new_name)
+{
+    struct child *target =
+        start_ready(WORDS(any_python(), "-uc",
+                          "import select, threading, time\nprint()\n"
+                          "while not select.select([0], [], [], 0.01)[0]: pass\n"
+                          "threading.current_thread().name = 'renamed'; time.sleep(1000)"));
+    struct child *profiler = start_recording(target->pid, false);
+
+    await_samples();
+    send_line(target, "");
+    AWAIT((g_usleep(100000),
+           strstr(pyframetop("report", recording(), "-i", "-t", "-f", "folded").out, "renamed")));
+    finish_recording(profiler, "<module>");
 }
 
 TEST_PYTHONS_FROM_3_10(frames, a_subinterpreter_continues_the_stack_of_the_thread_in_it)
