@@ -44,7 +44,8 @@ void options_add_async(GOptionContext *context, struct sampler_options *sampling
 {
     const GOptionEntry entries[] = {
         {"async", 0, 0, G_OPTION_ARG_NONE, &sampling->by_task,
-         "Root each asyncio task at those that await it; with --idle, count suspended tasks too", NULL},
+         "Root each asyncio task at those that await it (3.8+); with --idle, count suspended tasks too",
+         NULL},
         G_OPTION_ENTRY_NULL,
     };
 

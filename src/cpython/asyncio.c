@@ -9,6 +9,7 @@ enum {
     MAX_TASKS = 1 << 20,
     MAX_LOOPS = 1024,
     MAX_AWAITS = 4096,
+    MAX_WRAPPERS = 8,
     MAX_CALLBACKS = 1 << 16,
     MAX_FUTURES = 64, /* between a task and those that await it */
     MAX_CELLS = 16,
@@ -242,9 +243,18 @@ static enum progress progress_of(struct heap *heap, uint64_t generator, uint64_t
     return state < running ? SUSPENDED : state == running ? RUNNING : FINISHED;
 }
 
+/* Such as what an asynchronous generator's __anext__() gives. */
+static uint64_t unwrap(struct heap *heap, uint64_t awaited)
+{
+    for (int i = 0; i < MAX_WRAPPERS && heap_kind(heap, awaited) == KIND_AWAITABLE; i++)
+        awaited = heap_member(heap, awaited, 0);
+    return awaited;
+}
+
 uint64_t asyncio_root_frame(struct asyncio *asyncio, uint64_t task)
 {
-    return frame_of_generator(asyncio->heap, member_of(asyncio, task, asyncio->coroutine, "_coro"));
+    return frame_of_generator(asyncio->heap,
+                              unwrap(asyncio->heap, member_of(asyncio, task, asyncio->coroutine, "_coro")));
 }
 
 bool asyncio_frames(struct asyncio *asyncio, uint64_t task, GArray *frames)
@@ -254,10 +264,7 @@ bool asyncio_frames(struct asyncio *asyncio, uint64_t task, GArray *frames)
     guint first = frames->len;
 
     for (int i = 0; i < MAX_AWAITS; i++) {
-        if (heap_kind(heap, awaited) == KIND_AWAITABLE) {
-            awaited = heap_member(heap, awaited, 0);
-            continue;
-        }
+        awaited = unwrap(heap, awaited);
 
         uint64_t frame = frame_of_generator(heap, awaited);
         enum progress progress = frame ? progress_of(heap, awaited, frame) : FINISHED;

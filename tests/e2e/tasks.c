@@ -63,6 +63,19 @@ TEST_PYTHONS_FROM_3_8(tasks, that_run_are_rooted_at_their_awaiters)
     expect_rooted(interpreter, "plain");
 }
 
+Test(tasks, that_are_a_step_of_a_generator_are_rooted_too)
+{
+    struct child *target = start_ready(
+        WORDS(any_python(), "-uc",
+              "import asyncio, time\n"
+              "async def stream(): print(); time.sleep(1000); yield\n"
+              "async def main(): await asyncio.ensure_future(stream().__anext__())\nasyncio.run(main())"));
+
+    cr_expect_gt(folded_count(record_folded(target, "--async", "-i", "-d", "0.3"),
+                              "^\\[task\\];main [^;]*;\\[task\\];stream "),
+                 0);
+}
+
 Test(tasks, that_wait_are_charged_for_every_tick)
 {
     struct child *target = start_target(any_python(), "tasks.py");
