@@ -83,8 +83,9 @@ Test(launch, a_signal_to_the_whole_group_reaches_it_once)
         start_in_own_group(WORDS(built("pyframetop"), RECORD, any_python(), "-c", program));
 
     read_line(profiler);
-    for (int round = 0; round < 4; round++) {
-        kill(round % 2 ? profiler->pid : -profiler->pid, SIGRTMIN);
+    /* The first, to it alone, is passed on only when it is ready for one to the group. */
+    for (int round = 0; round < 5; round++) {
+        kill(round % 2 ? -profiler->pid : profiler->pid, SIGRTMIN);
         cr_expect_str_eq(read_line(profiler), "0");
         kill(profiler->pid, SIGRTMIN + 1);
         cr_assert_str_eq(read_line(profiler), "1");

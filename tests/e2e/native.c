@@ -65,16 +65,17 @@ TEST_EVERY_PYTHON(native, frames_are_never_misplaced_in_quick_calls)
     cr_expect_eq(folded_count(folded, "ffi_call.*;b(_middle|_leaf)? \\(|" LOST_ITS_WAY), 0, "%s", folded);
 }
 
+#define IN_GREENLET                                                                                          \
+    "^[^;]*g_initialstub [^;]*;" C_FRAMES PYTHON("child") C_FRAMES "builtin_sorted [^;]*;" C_FRAMES "spin "
+
 Test(native, a_greenlets_stack_ends_where_it_began)
 {
     for (const char *const *name = WORDS("loops39", "loops314"); *name; name++) {
         const char *folded = record_native(start_target(python(*name), "native/switching.py"));
 
-        expect_share(folded,
-                     "^[^;]*g_initialstub "
-                     "[^;]*;" C_FRAMES PYTHON("child") C_FRAMES "builtin_sorted [^;]*;" C_FRAMES "spin ",
-                     90);
-        expect_none(folded, "g_switch|" LOST_ITS_WAY);
+        /* The first samples may come before the library's symbols, and then say that they failed. */
+        cr_expect_gt(folded_count(folded, IN_GREENLET), 0, "%s", folded);
+        expect_none(folded, "g_switch|^(?!.*unwind failed|" IN_GREENLET ")");
     }
 }
 
