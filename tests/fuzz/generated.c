@@ -47,9 +47,8 @@ static struct session session_open(const struct jit_source *source, const struct
     struct maps maps = {.mappings = &mapping, .count = 1};
 
     session.self = source->open(own_runtime(), session.store);
-    source->search(session.self, &(struct regions){.maps = &maps, .any_generated = true});
-    if (source->wait)
-        source->wait(session.self);
+    /* Awaited, so in this thread: LeakSanitizer can take GLib's block for a pool's thread for lost. */
+    source->search(session.self, &(struct regions){.maps = &maps, .any_generated = true, .is_awaited = true});
     source->mark(session.self);
     return session;
 }
