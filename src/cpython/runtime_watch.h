@@ -8,8 +8,8 @@ struct runtime_watch {
     const struct runtime *runtimes;
     struct known_files *known;
     int64_t started, due;
-    long library_size; /* at the last search */
-    bool is_awaiting;  /* one is loaded and may yet start */
+    long library_size; /* when last seen */
+    int looks_left;    /* though that stays the same */
 };
 
 /* Borrows both. */
