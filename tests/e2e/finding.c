@@ -346,6 +346,23 @@ Test(finding, a_second_runtime_that_starts_during_the_run)
     await_row(top, "other");
 }
 
+/* strace holds the loader between the library's code and its variables. */
+Test(finding, a_second_runtime_that_is_slow_to_load)
+{
+    const char *library = library_of(SYSTEM), *home = home_of(SYSTEM),
+               *second = copy_to_scratch(library, "second.so");
+    struct child *target =
+        start_ready(WORDS("strace", "-Dfqq", "-o/dev/null", "-P", second,
+                          "-einject=mmap:delay_enter=450000:when=4", build_plugin_host(), "run", library,
+                          home, embedded_code("spin"), "wait", "run", second, home, OTHER_SPINNER));
+    struct child *top = start_pyframetop("top", "--batch", "--idle", "--nonblocking", "--interval", "0.1",
+                                         "-p", target->pid_text);
+
+    await_row(top, "spin");
+    send_line(target, "");
+    await_row(top, "other");
+}
+
 static void await_zombie(const struct child *target)
 {
     while (!strstr(read_file(format("/proc/%d/status", target->pid)), "(zombie)"))
